@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
+	"sync/atomic"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/fleet"
@@ -21,10 +21,11 @@ const questionTimeout = 30 * time.Second
 // decide plans from the cache, reads live the nodes on which that plan would act, and plans again, until the plan acts
 // only on nodes that were read live.
 func (r *Reconciler) decide(ctx context.Context, set *v1alpha1.IngressDaemonSet, memory *memory) (*fleet.Snapshot, *rollout.Decision, error) {
-	reader := snapshot.Reader{Cached: r.Client, Live: r.Live, Policy: r.Policy}
+	reader := snapshot.Reader{Cached: r.Client, Live: r.Live, Policy: r.Policy, Earlier: memory.digest}
 	view, err := reader.Take(ctx, set)
 	answers, verified := memory.desk.Answers(), map[string]bool{}
 	for err == nil {
+		memory.digest = view.Digest
 		view.Answers, view.Refusal = answers, memory.refusal
 		decision := rollout.Plan(view, r.Clock.Now())
 		stale := slices.DeleteFunc(decision.Verify, func(name string) bool { return verified[name] })
@@ -56,15 +57,19 @@ func cheaperToListAll(stale, nodes int) bool { return stale > 16 && stale*4 > no
 // inParallel does every item, whatever becomes of the others, and returns the errors in the items' order.
 func inParallel[T any](workers int, items []T, do func(T) error) error {
 	errs := make([]error, len(items))
-	var group errgroup.Group
-	group.SetLimit(workers)
-	for i, item := range items {
-		group.Go(func() error {
-			errs[i] = do(item)
-			return nil
-		})
+	var taken atomic.Int64
+	work := func() {
+		for i := taken.Add(1) - 1; i < int64(len(items)); i = taken.Add(1) - 1 {
+			errs[i] = do(items[i])
+		}
 	}
-	return errors.Join(group.Wait(), errors.Join(errs...))
+	var others sync.WaitGroup
+	for range min(workers, len(items)) - 1 {
+		others.Go(work)
+	}
+	work()
+	others.Wait()
+	return errors.Join(errs...)
 }
 
 func (r *Reconciler) answer(ctx context.Context, set *v1alpha1.IngressDaemonSet, question fleet.Question) fleet.Answer {

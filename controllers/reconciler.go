@@ -51,7 +51,8 @@ type Reconciler struct {
 
 // memory is what saves work between passes over one set. No promise depends on it.
 type memory struct {
-	desk *inquiry.Desk
+	desk   *inquiry.Desk
+	digest *fleet.Digest
 	// refusal is what the API server said when it last refused a write.
 	refusal string
 	// overwritten holds the versions of objects that the last pass replaced. A cache that still shows one is behind.
@@ -83,7 +84,7 @@ func (r *Reconciler) pass(ctx context.Context, key client.ObjectKey) (wake time.
 	} else if err != nil {
 		return time.Time{}, err
 	}
-	if set.DeletionTimestamp == nil {
+	if set.DeletionTimestamp == nil && !controllerutil.ContainsFinalizer(set, v1alpha1.Finalizer) {
 		if err := r.editFinalizer(ctx, set, controllerutil.AddFinalizer); err != nil {
 			return time.Time{}, err
 		}
@@ -118,9 +119,12 @@ func (r *Reconciler) pass(ctx context.Context, key client.ObjectKey) (wake time.
 }
 
 func (r *Reconciler) memoryOf(key client.ObjectKey) *memory {
+	if known, ok := r.memories.Load(key); ok {
+		return known.(*memory)
+	}
 	fresh := &memory{desk: &inquiry.Desk{Clock: r.Clock, Spawn: r.Spawn, Answered: func() { r.Enqueue(key) }}}
-	known, _ := r.memories.LoadOrStore(key, fresh)
-	return known.(*memory)
+	r.memories.Store(key, fresh) // No other pass over this set is under way.
+	return fresh
 }
 
 func (r *Reconciler) editFinalizer(ctx context.Context, set *v1alpha1.IngressDaemonSet, edit func(client.Object, string) bool) error {

@@ -27,6 +27,8 @@ type Objects struct {
 	// Pods carry the set's label. Adopted match spec.adopt.
 	Pods, Adopted []corev1.Pod
 	Shared        Shared
+	// Earlier is the Digest of an earlier Snapshot under the same Policy, or nil.
+	Earlier *Digest
 }
 
 // Shared are the objects that a set has one of. Each is nil if it does not exist.
@@ -63,25 +65,28 @@ type Snapshot struct {
 	// Refusal is what the API server said when it last refused a write for this set.
 	Refusal string
 
-	rivals []rival
+	Digest *Digest
 }
 
 // New arranges objects into a Snapshot.
 func New(objects *Objects, policy Policy) *Snapshot {
 	set := objects.Set
-	s := &Snapshot{Set: set, Policy: policy, Shared: objects.Shared, History: revision.NewHistory(set.Name, objects.Revisions)}
+	s := &Snapshot{Set: set, Policy: policy, Shared: objects.Shared}
 	s.Owner = Owner(set)
 	s.CheckerMark = CheckerMark(s.Owner)
 	s.Nodes = groupByNode(objects)
-	s.rivals = olderRivals(set, objects.Sets)
 
+	var inherited *corev1.Pod
 	if first := slices.IndexFunc(s.Nodes, func(n *Node) bool { return len(n.Adopted) > 0 }); first >= 0 && set.Status.CurrentRevision == "" {
-		s.Inherited = s.History.Intern(revision.FromPod(s.Nodes[first].Adopted[0]))
+		inherited = s.Nodes[first].Adopted[0]
 	}
+	s.Digest, s.Inherited = digest(objects, inherited)
+	s.History, s.Update = s.Digest.history, s.Digest.update
+
 	var err error
 	s.Signals, err = policy.permit(&set.Spec)
-	if err == nil {
-		s.Update, err = s.internSpec()
+	if err = cmp.Or(err, s.Digest.problem); err == nil {
+		err = s.validateVariants()
 	}
 	if err != nil {
 		s.Problem, s.Update = err.Error(), s.History.Named(set.Status.UpdateRevision)

@@ -52,7 +52,7 @@ type Question struct {
 type Preflight struct {
 	Variant *revision.Variant
 	Node    string
-	// Fallback is the last good variant, which a rollback would need. It may be nil.
+	// Fallback is the last good variant, which a rollback would need. It is nil if there is none, or it is the same.
 	Fallback *revision.Variant
 }
 

@@ -41,7 +41,7 @@ func compareAge(a, b *v1alpha1.IngressDaemonSet) int {
 }
 
 func (s *Snapshot) conflict(n *Node) string {
-	for _, rival := range s.rivals {
+	for _, rival := range s.Digest.rivals {
 		theirs := rival.revision.For(n.Object.Labels)
 		pair := [2]*revision.Variant{n.Update, theirs}
 		port, known := rival.shared[pair]

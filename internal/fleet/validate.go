@@ -41,8 +41,7 @@ func (p Policy) permit(spec *v1alpha1.IngressDaemonSetSpec) (v1alpha1.Signals, e
 }
 
 // internSpec checks what the schema cannot, and returns the spec's revision if it is sound.
-func (s *Snapshot) internSpec() (*revision.Revision, error) {
-	spec := &s.Set.Spec
+func internSpec(spec *v1alpha1.IngressDaemonSetSpec, history *revision.History) (*revision.Revision, error) {
 	if spec.Unreadable != "" {
 		return nil, fmt.Errorf("spec holds a value that Kubernetes cannot read; correct it: %s", spec.Unreadable)
 	}
@@ -64,15 +63,20 @@ func (s *Snapshot) internSpec() (*revision.Revision, error) {
 	if err != nil {
 		return nil, err
 	}
-	update := s.History.Intern(content)
+	return history.Intern(content), nil
+}
+
+// validateVariants checks what depends on which overrides meet on a node.
+func (s *Snapshot) validateVariants() error {
+	spec := &s.Set.Spec
 	for _, n := range s.Nodes {
 		if n.Object != nil && revision.Selects(spec.NodeSelector, n.Object.Labels) {
-			if err := validateVariant(spec, update.For(n.Object.Labels), n.Object); err != nil {
-				return nil, err
+			if err := validateVariant(spec, s.Update.For(n.Object.Labels), n.Object); err != nil {
+				return err
 			}
 		}
 	}
-	return update, nil
+	return nil
 }
 
 func validateVariant(spec *v1alpha1.IngressDaemonSetSpec, variant *revision.Variant, node *corev1.Node) error {

@@ -30,7 +30,7 @@ func Check(ctx context.Context, writer client.Writer, live client.Reader, set *v
 	if err == nil {
 		err = referencesExist(ctx, live, set.Namespace, question.Variant, "the new pod")
 	}
-	if err == nil && question.Fallback != nil && !question.Fallback.Same(question.Variant) {
+	if err == nil && question.Fallback != nil {
 		err = referencesExist(ctx, live, set.Namespace, question.Fallback, "a rollback to "+question.Fallback.Name())
 	}
 	if err != nil {

@@ -28,11 +28,11 @@ func CheckerName(set string) string { return set + "-healthchecker" }
 
 // CheckerHash identifies the checker pod that the spec asks for.
 func CheckerHash(s *fleet.Snapshot) string {
-	return checkerTemplate(s).Annotations[v1alpha1.SpecHashAnnotation]
+	return s.CheckerTemplate(checkerTemplate).Annotations[v1alpha1.SpecHashAnnotation]
 }
 
 func checkerDaemonSet(s *fleet.Snapshot) *appsv1.DaemonSet {
-	template := checkerTemplate(s)
+	template := s.CheckerTemplate(checkerTemplate)
 	daemonSet := &appsv1.DaemonSet{
 		ObjectMeta: childMeta(s.Set, CheckerName(s.Set.Name)),
 		Spec: appsv1.DaemonSetSpec{

@@ -2,9 +2,7 @@ package render
 
 import (
 	"cmp"
-	"reflect"
 
-	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
@@ -25,15 +23,10 @@ func mailboxWrites(s *fleet.Snapshot, intent *fleet.Intent) []Write {
 		return nil
 	case before == nil:
 		return []Write{{After: &v1alpha1.IngressNode{ObjectMeta: childMeta(s.Set, v1alpha1.IngressNodeName(s.Set.Name, spec.NodeName)), Spec: spec}}}
-	case sameMailbox(&before.Spec, &spec) && !unclaimed(s.Set, before):
+	case same(&before.Spec, &spec) && !unclaimed(s.Set, before):
 		return nil
 	}
 	return change(s.Set, before, func(after *v1alpha1.IngressNode) { after.Spec = *spec.DeepCopy() })
-}
-
-// sameMailbox tries the quick comparison first, because it runs for every node in every pass.
-func sameMailbox(a, b *v1alpha1.IngressNodeSpec) bool {
-	return reflect.DeepEqual(a, b) || equality.Semantic.DeepEqual(a, b)
 }
 
 func mailboxSpec(s *fleet.Snapshot, intent *fleet.Intent) v1alpha1.IngressNodeSpec {

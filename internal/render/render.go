@@ -3,8 +3,10 @@
 package render
 
 import (
+	"reflect"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
@@ -67,6 +69,9 @@ func podLabels(set *v1alpha1.IngressDaemonSet, component string) map[string]stri
 func unclaimed(set *v1alpha1.IngressDaemonSet, child metav1.Object) bool {
 	return set.DeletionTimestamp == nil && !metav1.IsControlledBy(child, set)
 }
+
+// same tries the quick comparison first, because it runs for every node in every pass.
+func same[T any](a, b *T) bool { return reflect.DeepEqual(a, b) || equality.Semantic.DeepEqual(a, b) }
 
 // change patches a copy of an object with edit, and makes it the set's.
 func change[T Object](set *v1alpha1.IngressDaemonSet, before T, edit func(T)) []Write {

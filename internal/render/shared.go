@@ -7,8 +7,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
 
@@ -41,17 +41,18 @@ func Checker(s *fleet.Snapshot, intents []fleet.Intent) []Write {
 	}
 	var writes []Write
 	if set.Spec.HealthChecker.ServiceAccountName == "" {
-		writes = ensure(set, have.ServiceAccount, &corev1.ServiceAccount{ObjectMeta: meta}, func(*corev1.ServiceAccount) {})
+		writes = ensure(set, have.ServiceAccount, &corev1.ServiceAccount{ObjectMeta: meta}, func(*corev1.ServiceAccount) bool { return false })
 	}
-	daemonSet := checkerDaemonSet(s)
+	daemonSet, hash := checkerDaemonSet(s), CheckerHash(s)
 	return slices.Concat(writes,
-		ensure(set, have.Role, &rbacv1.Role{ObjectMeta: meta, Rules: checkerRules}, func(role *rbacv1.Role) { role.Rules = checkerRules }),
-		ensure(set, have.RoleBinding, binding, func(b *rbacv1.RoleBinding) { b.Subjects = binding.Subjects }),
-		ensure(set, have.Checker, daemonSet, func(d *appsv1.DaemonSet) {
-			if hash := daemonSet.Annotations[v1alpha1.SpecHashAnnotation]; d.Annotations[v1alpha1.SpecHashAnnotation] != hash {
-				metav1.SetMetaDataAnnotation(&d.ObjectMeta, v1alpha1.SpecHashAnnotation, hash)
-				d.Spec = daemonSet.Spec
+		ensure(set, have.Role, &rbacv1.Role{ObjectMeta: meta, Rules: checkerRules}, func(role *rbacv1.Role) bool { return update(&role.Rules, checkerRules) }),
+		ensure(set, have.RoleBinding, binding, func(b *rbacv1.RoleBinding) bool { return update(&b.Subjects, binding.Subjects) }),
+		ensure(set, have.Checker, daemonSet, func(d *appsv1.DaemonSet) bool {
+			if d.Annotations[v1alpha1.SpecHashAnnotation] == hash {
+				return false
 			}
+			d.Annotations, d.Spec = labels.Merge(d.Annotations, daemonSet.Annotations), daemonSet.Spec
+			return true
 		}),
 	)
 }
@@ -78,7 +79,7 @@ func DisruptionBudget(s *fleet.Snapshot, desiredNodes int32) []Write {
 			UnhealthyPodEvictionPolicy: ptr.To(policyv1.AlwaysAllow),
 		},
 	}
-	return ensure(set, s.Shared.Budget, budget, func(b *policyv1.PodDisruptionBudget) { b.Spec = budget.Spec })
+	return ensure(set, s.Shared.Budget, budget, func(b *policyv1.PodDisruptionBudget) bool { return update(&b.Spec, budget.Spec) })
 }
 
 type pointer[T any] interface {
@@ -86,16 +87,24 @@ type pointer[T any] interface {
 	Object
 }
 
-// ensure creates an object, or applies edit to the one that exists if that changes anything.
-func ensure[T any, P pointer[T]](set *v1alpha1.IngressDaemonSet, have, want P, edit func(P)) []Write {
+// ensure creates an object, or applies edit to the one that exists. edit gets a shallow copy, so it may only assign
+// whole fields, and reports whether it did.
+func ensure[T any, P pointer[T]](set *v1alpha1.IngressDaemonSet, have, want P, edit func(P) bool) []Write {
 	if have == nil {
 		return []Write{{After: want.DeepCopyObject().(P)}}
 	}
-	writes := change(set, have, edit)
-	if len(writes) == 0 || equality.Semantic.DeepEqual(have, writes[0].After) {
+	edited := *have
+	if !edit(&edited) && !unclaimed(set, have) {
 		return nil
 	}
-	return writes
+	return change(set, have, func(after P) { *after = *(P(&edited).DeepCopyObject().(P)) })
+}
+
+// update sets a field, and reports whether that changed it.
+func update[T any](field *T, value T) bool {
+	changed := !same(field, &value)
+	*field = value
+	return changed
 }
 
 func drop[T any, P pointer[T]](have P) []Write {

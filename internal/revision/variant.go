@@ -15,7 +15,8 @@ import (
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
 )
 
-// Variant is a revision with some of its overrides applied: what one pool of nodes runs.
+// Variant is a revision with some of its overrides applied: what one pool of nodes runs. Its fields never change, but
+// Same and TrafficPorts are not safe for concurrent use.
 type Variant struct {
 	Revision *Revision
 	// Overrides names the applied overrides, with commas.

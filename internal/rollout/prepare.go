@@ -43,6 +43,9 @@ func preflight(p *planner, n *node) *wait {
 	}
 	good := p.lastGood(n)
 	id := "preflight/" + n.target.Name() + "/" + n.target.Overrides + "/" + good.Name()
+	if good.Same(n.target) {
+		good = nil
+	}
 	answer, answered := p.ask(fleet.Question{ID: id, Lane: id, Preflight: &fleet.Preflight{Variant: n.target, Node: n.Name, Fallback: good}})
 	switch {
 	case !answered:

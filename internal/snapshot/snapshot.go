@@ -28,6 +28,8 @@ type Reader struct {
 	Policy       fleet.Policy
 	// AllLive reads the set's children and the Nodes past the cache.
 	AllLive bool
+	// Earlier is the Digest of the set's last snapshot, or nil.
+	Earlier *fleet.Digest
 }
 
 // Take reads what belongs to a set, mostly from the cache.
@@ -48,7 +50,7 @@ func (r Reader) Objects(ctx context.Context, set *v1alpha1.IngressDaemonSet) (*f
 		mailboxes   v1alpha1.IngressNodeList
 		pods        corev1.PodList
 	)
-	objects, source := &fleet.Objects{Set: set}, r.Cached
+	objects, source := &fleet.Objects{Set: set, Earlier: r.Earlier}, r.Cached
 	if r.AllLive {
 		source = r.Live
 	}
@@ -140,7 +142,7 @@ type object[T any] interface {
 func child[T any, P object[T]](ctx context.Context, reader client.Reader, set *v1alpha1.IngressDaemonSet, name string, into *P) error {
 	*into = nil
 	found := P(new(T))
-	err := reader.Get(ctx, client.ObjectKey{Namespace: set.Namespace, Name: name}, found)
+	err := reader.Get(ctx, client.ObjectKey{Namespace: set.Namespace, Name: name}, found, client.UnsafeDisableDeepCopy)
 	if err == nil && found.GetLabels()[v1alpha1.SetLabel] == set.Name {
 		*into = found
 	}

@@ -167,12 +167,15 @@ type connection struct {
 	view shelf
 }
 
-func (c *connection) Get(_ context.Context, key client.ObjectKey, into client.Object, _ ...client.GetOption) error {
+func (c *connection) Get(_ context.Context, key client.ObjectKey, into client.Object, options ...client.GetOption) error {
 	object := c.view.get(reflect.TypeOf(into), key.Name)
 	if object == nil {
 		return apierrors.NewNotFound(schema.GroupResource{}, key.Name)
 	}
-	reflect.ValueOf(into).Elem().Set(reflect.ValueOf(object.DeepCopyObject()).Elem())
+	if len(options) == 0 {
+		object = object.DeepCopyObject().(client.Object) // The only option in use asks to be spared this.
+	}
+	reflect.ValueOf(into).Elem().Set(reflect.ValueOf(object).Elem())
 	return nil
 }
 

@@ -4,8 +4,12 @@ import (
 	"flag"
 	"fmt"
 	"maps"
+	"os"
+	"runtime"
+	"runtime/debug"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -24,33 +28,42 @@ var (
 // maxFailures ends a run that has already failed, before its transcripts bury each other.
 const maxFailures = 5
 
+func TestMain(m *testing.M) {
+	// A world is small and makes garbage fast, so by default a quarter of the time goes to collecting it.
+	debug.SetGCPercent(-1)
+	debug.SetMemoryLimit(200 << 20)
+	os.Exit(m.Run())
+}
+
 func TestPromisesHoldUnderFaults(t *testing.T) {
-	var failures atomic.Int32
-	for seed := *from; seed < *from+*seeds; seed++ {
-		t.Run(fmt.Sprint(seed), func(t *testing.T) {
-			t.Parallel()
-			if failures.Load() >= maxFailures {
-				return
-			}
-			defer func() {
-				if t.Failed() {
+	var taken, failures atomic.Uint64
+	var workers sync.WaitGroup
+	for range runtime.GOMAXPROCS(0) {
+		workers.Go(func() {
+			for n := taken.Add(1); n <= *seeds && failures.Load() < maxFailures; n = taken.Add(1) {
+				seed := *from + n - 1
+				if !t.Run(fmt.Sprint(seed), func(t *testing.T) { newWorld(t, seed).live() }) {
 					failures.Add(1)
 				}
-			}()
-			w := newWorld(t, seed)
-			w.drawCluster()
-			w.drawFaults()
-			w.drawHistory()
-			w.faults = faults{}
-			w.requireConvergence()
-			w.requireQuiet()
-			w.requireNoMarks()
-			w.drawFaults()
-			w.requireCleanExit()
-			if *seeds == 1 {
-				t.Log("\n" + strings.Join(w.transcript, "\n"))
 			}
 		})
+	}
+	workers.Wait()
+}
+
+// live is the whole life of one seed.
+func (w *world) live() {
+	w.drawCluster()
+	w.drawFaults()
+	w.drawHistory()
+	w.faults = faults{}
+	w.requireConvergence()
+	w.requireQuiet()
+	w.requireNoMarks()
+	w.drawFaults()
+	w.requireCleanExit()
+	if *seeds == 1 {
+		w.t.Log("\n" + strings.Join(w.transcript, "\n"))
 	}
 }
 
