@@ -63,7 +63,7 @@ test: ## Run the unit, simulator and control-plane tests (no root)
 breaks: ## Break the controller in several ways, and require the simulator to catch each
 	go run ./hack/breaks
 
-e2e: dist-host lab-images ## Run the end-to-end tests in the lab (root or sudo); RUN=regexp selects
+e2e: lab-images dist-host ## Run the end-to-end tests in the lab (root or sudo); RUN=regexp selects
 	@hack/fetch.sh traefik
 	@hack/fetch.sh helm
 	go test -c -tags e2e -o bin/e2e.test ./test/e2e
@@ -77,22 +77,22 @@ e2e-checker:
 e2e-cluster:
 	$(LAB) with bin/e2e.test -test.v -test.timeout 40m -test.parallel $(PARALLEL) -test.run '$(value RUN)'
 
-soak: dist-host lab-images ## Roll under traffic and random faults in the lab (root or sudo) for DURATION; SEED repeats a run
+soak: lab-images dist-host ## Roll under traffic and random faults in the lab (root or sudo) for DURATION; SEED repeats a run
 	go test -c -tags e2e,soak -o bin/soak.test ./test/e2e
 	$(LAB) with bin/soak.test -test.v -test.timeout 0 -test.run TestSoak -soak.duration $(DURATION) -soak.seed $(SEED)
 
-bench: dist-host lab-images ## Time rollouts against hand-tuned DaemonSets in a fresh lab (root or sudo); ARGS=-help lists the flags
+bench: lab-images dist-host ## Time rollouts against hand-tuned DaemonSets in a fresh lab (root or sudo); ARGS=-help lists the flags
 	$(BUILD) -tags bench -o bin/bench-rolling ./test/bench/rolling
 	trap '$(LAB) down' EXIT; trap 'exit 130' INT TERM; \
 	$(LAB) up $(NODES) && $(LAB) run bin/bench-rolling $(value ARGS)
 
-bench-scale: dist-host lab-images ## Measure SCENARIOS on 1,000 kwok nodes, each in a fresh lab (root or sudo); ARGS=-help lists the flags
+bench-scale: lab-images dist-host ## Measure SCENARIOS on 1,000 kwok nodes, each in a fresh lab (root or sudo); ARGS=-help lists the flags
 	@hack/fetch.sh kwok
 	$(BUILD) -tags bench -o bin/bench-scale ./test/bench/scale
 	trap '$(LAB) down' EXIT; trap 'exit 130' INT TERM; \
 	for scenario in $(SCENARIOS); do $(LAB) up 0 && $(LAB) run bin/bench-scale $(ARGS) $$scenario || exit; done
 
-demo: dist-host lab-images ## Roll a DaemonSet and an IngressDaemonSet under traffic in the lab (root or sudo)
+demo: lab-images dist-host ## Roll a DaemonSet and an IngressDaemonSet under traffic in the lab (root or sudo)
 	@$(BUILD) -o bin/demo ./test/demo
 	@$(LAB) with bin/demo
 
@@ -120,6 +120,7 @@ lab-up: lab-images ## Start a six-node cluster that e2e and demo reuse; enter it
 lab-down: ## Stop that cluster
 	$(LAB) down
 
+# Targets name this first, since it says at once if this machine cannot run the lab.
 lab-images:
 	@hack/fetch.sh lab
 	$(if $(EXAMPLES),$(BUILD) -o bin/ $(EXAMPLES:%=./examples/%))

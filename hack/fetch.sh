@@ -17,7 +17,6 @@ PROMETHEUS_VERSION=2.42.0
 
 root=$(cd "$(dirname "$0")/.." && pwd)
 bin=$root/bin
-platform=$(go env GOHOSTOS)/$(go env GOHOSTARCH)
 PATH=$PATH:/usr/sbin:/sbin
 mkdir -p "$bin"
 
@@ -25,6 +24,9 @@ say() { echo "fetch: $*" >&2; }
 die() { say "$@"; exit 1; }
 have() { command -v "$1" >/dev/null; }
 as_root() { if ((EUID == 0)); then "$@"; else sudo "$@"; fi; }
+
+have go || die "install Go 1.26, and put it on the PATH"
+platform=$(go env GOHOSTOS)/$(go env GOHOSTARCH)
 
 # link_from_conda PROGRAM PACKAGE VERSION
 link_from_conda() {
@@ -169,6 +171,21 @@ debian() {
   if [[ -d /run/systemd/system ]] && ((${#services[@]})); then as_root systemctl disable --quiet "${services[@]}"; fi
 }
 
+require_lab_host() {
+  local lack
+  if [[ $platform != linux/* ]]; then
+    lack="Linux, and this is $platform"
+  elif ((EUID != 0)) && ! { have sudo && sudo true; }; then
+    lack="root or sudo, and $(id -un) has neither"
+  elif ! as_root unshare --net --mount --pid --fork --mount-proc true; then
+    lack="the right to make namespaces, which a container usually lacks"
+  else
+    return 0
+  fi
+  say "the lab, a cluster on this machine for the demo and the end-to-end tests, needs $lack."
+  die "to use a cluster that you already have, follow docs/install.md and then docs/first-rollout.md."
+}
+
 case ${1:-} in
 kubectl) kubernetes kubectl ;;
 control-plane)
@@ -176,8 +193,7 @@ control-plane)
   etcd
   ;;
 lab)
-  [[ $platform == linux/* ]] || die "the lab is made of Linux namespaces, and this is $platform"
-  ((EUID == 0)) || have sudo || die "the lab needs root or sudo"
+  require_lab_host
   debian containerd=containerd runc=runc /usr/lib/cni/ptp=containernetworking-plugins iptables=iptables ip=iproute2 \
     pgrep=procps openssl=openssl curl=curl busybox=busybox-static nginx=nginx-light haproxy=haproxy prometheus=prometheus
   kubernetes kubectl kube-apiserver kube-controller-manager kube-scheduler kubelet kube-proxy
