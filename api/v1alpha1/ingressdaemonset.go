@@ -47,6 +47,7 @@ type IngressDaemonSetList struct {
 // IngressDaemonSetSpec is the proxy to run, where to run it and how to update it.
 //
 // +kubebuilder:validation:XValidation:rule="!has(self.loadBalancer) || !has(self.loadBalancer.agentCheckPort) || self.loadBalancer.agentCheckPort == 0 || (has(self.healthCheckNodePorts) && self.healthCheckNodePorts.size() > 0 && !(self.loadBalancer.agentCheckPort in self.healthCheckNodePorts))",fieldPath=".loadBalancer.agentCheckPort",message="the health checker serves agentCheckPort: set healthCheckNodePorts too, to a different port"
+// +kubebuilder:validation:XValidation:rule="!has(self.healthChecker) || !has(self.healthChecker.metricsPort) || self.healthChecker.metricsPort == 0 || !((has(self.healthCheckNodePorts) && self.healthChecker.metricsPort in self.healthCheckNodePorts) || (has(self.loadBalancer) && has(self.loadBalancer.agentCheckPort) && self.loadBalancer.agentCheckPort == self.healthChecker.metricsPort))",fieldPath=".healthChecker.metricsPort",message="metrics need a port of their own: choose one that is not in healthCheckNodePorts or agentCheckPort"
 // +kubebuilder:validation:XValidation:rule="!has(self.podsPerNode) || self.podsPerNode == 1 || !self.template.spec.containers.exists(c, has(c.ports) && c.ports.exists(p, (has(p.hostPort) && p.hostPort > 0) || (has(self.template.spec.hostNetwork) && self.template.spec.hostNetwork)))",fieldPath=".podsPerNode",messageExpression="'only one pod on a node can hold host port %d: set podsPerNode to 1, or drop the host port and use a NodePort Service'.format([self.template.spec.containers.map(c, has(c.ports) && c.ports.size() > 0 ? c.ports.map(p, has(self.template.spec.hostNetwork) && self.template.spec.hostNetwork ? p.containerPort : has(p.hostPort) ? p.hostPort : 0).max() : 0).max()])"
 // +kubebuilder:validation:XValidation:rule="!has(self.template.spec.nodeName) || self.template.spec.nodeName.size() == 0",fieldPath=".template.spec.nodeName",message="the controller places each pod: remove nodeName and choose nodes with nodeSelector"
 // +kubebuilder:validation:XValidation:rule="!has(self.template.spec.restartPolicy) || self.template.spec.restartPolicy == 'Always'",fieldPath=".template.spec.restartPolicy",message="a proxy runs for good: remove restartPolicy or set it to Always"
@@ -138,6 +139,11 @@ type HealthChecker struct {
 	// Defaults to one that the controller makes. Either way, the controller grants it what the checker needs.
 	// +optional
 	ServiceAccountName string `json:"serviceAccountName,omitempty"`
+	// A port on which each checker serves its Prometheus metrics, on its node's address, in plain HTTP and to anyone who
+	// can reach it. Each set on a node needs its own. Defaults to none.
+	// +kubebuilder:validation:XValidation:rule="self >= 0 && self <= 65535 && (self < 10248 || self > 10259)",message="use a port from 1 to 65535, outside the kubelet's and kube-proxy's 10248 to 10259, or 0 for none"
+	// +optional
+	MetricsPort int32 `json:"metricsPort,omitempty"`
 	// A strategic merge patch on the checker's pod template. Its container is named healthchecker.
 	// +optional
 	Patch *runtime.RawExtension `json:"patch,omitempty"`

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"slices"
+	"strconv"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -85,6 +86,10 @@ func checkerTemplate(s *fleet.Snapshot) *corev1.PodTemplateSpec {
 			},
 		}},
 	}}
+	if config.MetricsPort != 0 {
+		checker := &template.Spec.Containers[0]
+		checker.Args = append(checker.Args, "--metrics-port="+strconv.Itoa(int(config.MetricsPort)))
+	}
 	if config.Patch != nil {
 		// A patch that does not apply is the snapshot's Problem, under which this template is not written.
 		if patched, err := revision.Patch(template, config.Patch.Raw); err == nil {
