@@ -23,6 +23,7 @@ type options struct {
 	nodeIPs                   []netip.Addr
 	stateDir                  stateDir
 	listenHost                string
+	metricsPort               uint16
 	// started, if set, runs once the checker is ready.
 	started func()
 }
@@ -61,6 +62,7 @@ func NewCommand() *cobra.Command {
 	flags.StringVar(&o.node, "node", "", "name of this node")
 	flags.StringSliceVar(&nodeIPs, "node-ips", nil, "addresses of this node, with commas")
 	flags.StringVar(&o.pod, "pod", "", "name of this pod")
+	flags.Uint16Var(&o.metricsPort, "metrics-port", 0, "port on the node's first address that serves metrics to anyone; 0 for none")
 	command.PersistentFlags().StringVar((*string)(&o.stateDir), "state-dir", "/state", "directory that outlives a restart of this container")
 	command.AddCommand(&cobra.Command{
 		Use:          "ready",

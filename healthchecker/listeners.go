@@ -61,18 +61,21 @@ func (l *listeners) apply(ctx context.Context, j *judge.Judge, now time.Time) (h
 
 func (l *listeners) adopt(port judge.Port, listener *net.TCPListener) {
 	l.open[port] = listener
-	l.accepting.Go(func() {
-		for {
-			switch conn, err := listener.AcceptTCP(); {
-			case errors.Is(err, net.ErrClosed):
-				return
-			case err != nil:
-				time.Sleep(acceptRetry)
-			default:
-				l.answer(conn, port)
-			}
+	l.accepting.Go(func() { acceptAll(listener, func(conn *net.TCPConn) { l.answer(conn, port) }) })
+}
+
+// acceptAll returns once the listener is closed.
+func acceptAll(listener *net.TCPListener, answer func(*net.TCPConn)) {
+	for {
+		switch conn, err := listener.AcceptTCP(); {
+		case errors.Is(err, net.ErrClosed):
+			return
+		case err != nil:
+			time.Sleep(acceptRetry)
+		default:
+			answer(conn)
 		}
-	})
+	}
 }
 
 func (l *listeners) close() {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"strings"
 
 	"github.com/pires/go-proxyproto"
@@ -27,6 +28,14 @@ var (
 type request struct {
 	head  bool
 	state string
+}
+
+func readFrom(conn net.Conn) (request, error) {
+	reader := readers.Get().(*bufio.Reader)
+	defer readers.Put(reader)
+	defer reader.Reset(nil)
+	reader.Reset(io.LimitReader(conn, 2*maxRequestSize))
+	return readRequest(reader)
 }
 
 // readRequest is laxer than net/http, which refuses F5's bare request line and HTTP/1.1 without a Host. The reader's
