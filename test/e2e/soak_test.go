@@ -6,6 +6,7 @@ import (
 	"context"
 	"flag"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"sync"
@@ -33,12 +34,16 @@ type soak struct {
 	releases int
 }
 
-// fault strikes while a node is in a phase, and returns once what it broke works again.
+// fault strikes while a node is in a phase, and returns once what it broke works again. It reports whether it was the
+// fault that its name says: the node may have moved on before the blow fell.
 type fault struct {
 	name   string
 	phase  v1alpha1.NodePhase
-	strike func(s *soak, node string)
+	strike func(s *soak, node v1alpha1.NodeStatus) (landed bool)
 }
+
+// strikesPerFault bounds how often a fault that misses is repeated.
+const strikesPerFault = 8
 
 func drawFaults(random *rand.Rand) []fault {
 	phases := []v1alpha1.NodePhase{v1alpha1.NodePreparing, v1alpha1.NodeDetaching, v1alpha1.NodeUpdating, v1alpha1.NodeAttaching}
@@ -47,10 +52,11 @@ func drawFaults(random *rand.Rand) []fault {
 		{"restart the API server", anyPhase(), (*soak).restartAPIServer},
 		{"restart etcd", anyPhase(), (*soak).restartEtcd},
 		{"cut the node off", anyPhase(), (*soak).cutOff},
-		{"kill the checker", v1alpha1.NodeDetaching, (*soak).killChecker},
+		{"kill the checker in mid-detach", v1alpha1.NodeDetaching, (*soak).killChecker},
+		{"fail over to the standby", anyPhase(), (*soak).failOver},
 	}
 	for _, phase := range phases {
-		faults = append(faults, fault{"kill the leader", phase, (*soak).killLeader})
+		faults = append(faults, fault{"kill the leader in " + string(phase), phase, (*soak).killLeader})
 	}
 	random.Shuffle(len(faults), func(i, j int) { faults[i], faults[j] = faults[j], faults[i] })
 	return faults
@@ -73,18 +79,23 @@ func TestSoak(t *testing.T) {
 	}
 	s.hold(4*time.Second, lab.Serves(lb, s.Nodes))
 
-	started, struck := time.Now(), 0
+	// The first round is completed whatever the duration, so every kind of fault lands.
+	started, struck, landed := time.Now(), 0, map[string]int{}
 	for round := 0; round == 0 || time.Since(started) < *soakDuration; round++ {
 		for _, fault := range drawFaults(s.random) {
 			if round > 0 && time.Since(started) >= *soakDuration {
 				break
 			}
-			node := s.catch(fault.phase)
-			t.Logf("%s: %s while %s is %s", time.Now().Format(time.TimeOnly), fault.name, node, fault.phase)
-			fault.strike(s, node)
-			struck++
-			report := traffic.load.Report()
-			require.Zero(t, len(report.Failures), report.String())
+			for try, hit := 0, false; !hit; try++ {
+				require.Less(t, try, strikesPerFault, "%q misses every time", fault.name)
+				node := s.catch(fault.phase)
+				t.Logf("%s: %s while %s is %s", time.Now().Format(time.TimeOnly), fault.name, node.Name, node.Phase)
+				hit = fault.strike(s, node)
+				struck++
+				report := traffic.load.Report()
+				require.Zero(t, len(report.Failures), report.String())
+			}
+			landed[fault.name]++
 		}
 	}
 
@@ -92,6 +103,9 @@ func TestSoak(t *testing.T) {
 	s.await(s.RolledOut(s.set))
 	assert.NoError(t, lab.Serves(lb, s.Nodes)(s.ctx), "Ready means that every node is back")
 	t.Logf("%d faults in %d rollouts and %s", struck, s.releases, time.Since(started).Round(time.Second))
+	for _, name := range slices.Sorted(maps.Keys(landed)) {
+		t.Logf("%4d landed: %s", landed[name], name)
+	}
 	require.Less(t, time.Since(started), *soakDuration+soakOvertime, "the load lasted to the end")
 	traffic.requireNoLoss(5)
 }
@@ -101,8 +115,8 @@ const soakOvertime = 20 * time.Minute
 
 func (s *soak) revision() string { return fmt.Sprintf("v%d", s.releases+1) }
 
-// catch names a node that is in a phase, and starts the next rollout whenever one has ended.
-func (s *soak) catch(phase v1alpha1.NodePhase) (node string) {
+// catch returns a node that is in a phase, and starts the next rollout whenever one has ended.
+func (s *soak) catch(phase v1alpha1.NodePhase) (node v1alpha1.NodeStatus) {
 	s.t.Helper()
 	s.await(func(ctx context.Context) error {
 		if s.RolledOut(s.set)(ctx) == nil {
@@ -113,18 +127,26 @@ func (s *soak) catch(phase v1alpha1.NodePhase) (node string) {
 		if i < 0 {
 			return fmt.Errorf("no node is %s: %s", phase, lab.Summary(s.set))
 		}
-		node = s.set.Status.Nodes[i].Name
+		node = s.set.Status.Nodes[i]
 		return nil
 	})
 	return node
 }
 
+// remains reports whether the ledger still has a node in the phase in which it was caught.
+func (s *soak) remains(node v1alpha1.NodeStatus) bool {
+	s.must(s.Refresh(s.ctx, s.set))
+	return slices.ContainsFunc(s.set.Status.Nodes, func(n v1alpha1.NodeStatus) bool { return n.Name == node.Name && n.Phase == node.Phase })
+}
+
 // killLeader also deletes the dead pod, so that the lease must pass to the other replica, and so that the kubelet's
 // back-off does not grow with every round.
-func (s *soak) killLeader(string) {
+func (s *soak) killLeader(node v1alpha1.NodeStatus) bool {
 	leader, err := s.Leader(s.ctx)
 	s.must(err)
 	s.must(s.Kill(s.ctx, leader))
+	// Until the lease runs out, the ledger stays as the leader left it.
+	landed := s.remains(node)
 	s.must(s.Delete(s.ctx, leader, client.GracePeriodSeconds(0)))
 	s.await(func(ctx context.Context) error {
 		// The lease names a pod that is gone, until another has taken it.
@@ -132,22 +154,36 @@ func (s *soak) killLeader(string) {
 		return err
 	})
 	s.must(s.AwaitManager(s.ctx))
+	return landed
 }
 
-func (s *soak) restartAPIServer(string) {
+// failOver lands if the replica that stood by takes the lease, and not the dead leader's replacement.
+func (s *soak) failOver(node v1alpha1.NodeStatus) bool {
+	var replicas corev1.PodList
+	s.must(s.List(s.ctx, &replicas, client.InNamespace(lab.ManagerNamespace)))
+	s.killLeader(node)
+	leader, err := s.Leader(s.ctx)
+	s.must(err)
+	return slices.ContainsFunc(replicas.Items, func(pod corev1.Pod) bool { return pod.UID == leader.UID })
+}
+
+func (s *soak) restartAPIServer(v1alpha1.NodeStatus) bool {
 	s.stop(lab.APIServer)
 	s.must(s.Start(s.ctx, lab.APIServer))
 	s.awaitLeader()
+	return true
 }
 
-func (s *soak) restartEtcd(string) {
+func (s *soak) restartEtcd(v1alpha1.NodeStatus) bool {
 	s.stop(lab.Etcd)
 	s.must(s.Start(s.ctx, lab.Etcd))
 	s.awaitLeader()
+	return true
 }
 
 // cutOff lasts until the control plane has given the node up.
-func (s *soak) cutOff(node string) {
+func (s *soak) cutOff(caught v1alpha1.NodeStatus) bool {
+	node := caught.Name
 	s.must(s.Isolate(s.ctx, node))
 	rejoin := sync.OnceValue(func() error { return s.Rejoin(s.ctx, node) })
 	s.t.Cleanup(func() { assert.NoError(s.t, rejoin()) })
@@ -155,25 +191,28 @@ func (s *soak) cutOff(node string) {
 	s.must(rejoin())
 	s.await(s.nodeReadyIs(node, corev1.ConditionTrue))
 	s.awaitLeader()
+	return true
 }
 
-func (s *soak) killChecker(node string) {
+func (s *soak) killChecker(node v1alpha1.NodeStatus) bool {
 	var checkers corev1.PodList
-	s.must(s.List(s.ctx, &checkers, client.InNamespace(s.Namespace), client.MatchingFields{"spec.nodeName": node},
+	s.must(s.List(s.ctx, &checkers, client.InNamespace(s.Namespace), client.MatchingFields{"spec.nodeName": node.Name},
 		client.MatchingLabels{v1alpha1.ComponentLabel: v1alpha1.ComponentChecker}))
 	require.Len(s.t, checkers.Items, 1)
 	checker := &checkers.Items[0]
 	s.must(s.Kill(s.ctx, checker))
+	landed := s.remains(node)
 	killed := checker.Status.ContainerStatuses[0].ContainerID
 	s.await(func(ctx context.Context) error {
 		if err := s.Refresh(ctx, checker); err != nil {
 			return err
 		}
 		if status := checker.Status.ContainerStatuses[0]; status.ContainerID == killed || status.State.Running == nil {
-			return fmt.Errorf("the checker of %s has not restarted", node)
+			return fmt.Errorf("the checker of %s has not restarted", node.Name)
 		}
 		return nil
 	})
+	return landed
 }
 
 // awaitLeader waits until a manager renews the lease, since one that loses the API server gives up and exits.
