@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
 	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/judge"
 )
 
@@ -68,20 +69,16 @@ func (c *checker) answer(conn *net.TCPConn, port judge.Port) {
 }
 
 func (c *checker) answerHTTP(conn net.Conn, from netip.Addr, port int32) {
-	reader := readers.Get().(*bufio.Reader)
-	reader.Reset(io.LimitReader(conn, 2*maxRequestSize))
-	request, err := readRequest(reader)
-	reader.Reset(nil)
-	readers.Put(reader)
-
-	switch {
+	switch request, err := readFrom(conn); {
 	case errors.Is(err, errNoRequest):
+		c.metrics.probed(v1alpha1.ProbeTCP, true, 1)
 		c.tell(func(j *judge.Judge, now time.Time) { j.TCPCheck(from, port, now) })
 	case errors.Is(err, errTooLarge):
 		_, _ = conn.Write(response("431 Request Header Fields Too Large", err.Error(), false))
 	case err == nil:
-		var answer judge.Answer
-		c.tell(func(j *judge.Judge, now time.Time) { answer = j.Probe(from, port, request.state, now) })
+		answer := c.reply(from, port, request.state)
+		_ = conn.SetDeadline(time.Now().Add(callTimeout))
+		c.metrics.probed(v1alpha1.ProbeHTTP, answer.OK, 1)
 		_, _ = conn.Write(request.response(answer))
 	}
 }
@@ -95,6 +92,7 @@ func (c *checker) answerAgent(conn net.Conn, from netip.Addr, port int32) {
 			word = "up\n"
 		}
 		if _, err := io.WriteString(conn, word); err == nil {
+			c.metrics.probed(v1alpha1.ProbeAgent, j.AgentAnswer(), 1)
 			j.AgentPolled(from, port, now)
 		}
 	})

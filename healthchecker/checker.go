@@ -3,6 +3,7 @@ package healthchecker
 import (
 	"context"
 	"net"
+	"net/netip"
 	"sync"
 	"time"
 
@@ -26,13 +27,17 @@ type checker struct {
 	options options
 	cluster *cluster
 	sensor  *conntrack.Sensor
+	metrics *metrics
 	// ready is called whenever the verdict is known and the ports are held.
 	ready func()
 
-	// mutex guards judge and sight. The sensor calls in with its own lock held, so it is never called under this one.
+	// mutex guards the fields below it. The sensor calls in with its own lock held, so it is never called under this one.
 	mutex sync.Mutex
 	judge *judge.Judge
 	sight sight
+	// reconsider is closed when a held probe may be due. It is nil while none is held.
+	reconsider chan struct{}
+	retired    bool
 
 	listeners listeners
 	callers   callers
@@ -53,7 +58,7 @@ func (c *checker) tell(input func(*judge.Judge, time.Time)) {
 // serve runs until ctx ends or a successor has taken the seat, and returns what this checker knew by then.
 func (c *checker) serve(ctx context.Context, seat *seat, memory *judge.Memory) judge.Memory {
 	ctx, cancel := context.WithCancel(ctx)
-	c.judge, c.sensor = judge.New(c.options.pod), conntrack.New(c)
+	c.judge, c.sensor, c.metrics = judge.New(c.options.pod), conntrack.New(c), newMetrics(c.options)
 	c.listeners = listeners{host: c.options.listenHost, answer: c.answer, open: map[judge.Port]*net.TCPListener{}}
 	c.reports, c.memories = make(chan report, 1), make(chan judge.Memory, 1)
 	if seat.legacy != nil {
@@ -68,11 +73,16 @@ func (c *checker) serve(ctx context.Context, seat *seat, memory *judge.Memory) j
 	c.errands.Go(func() { seat.admit(ctx, successors) })
 	c.errands.Go(func() { (&reporter{client: c.cluster.client}).run(ctx, c.reports) })
 	c.errands.Go(func() { c.options.stateDir.remember(ctx, c.memories) })
+	if port := c.options.metricsPort; port != 0 {
+		// Only the pod's own address, and not the public ones that an edge node may have beside it.
+		c.errands.Go(func() { c.metrics.serve(ctx, netip.AddrPortFrom(c.options.nodeIPs[0], port)) })
+	}
 
 	c.loop(ctx, seat, successors)
 
 	// The ports go before the seat, so that whoever takes the seat finds them free. Probes that are in hand linger.
 	c.listeners.close()
+	c.retire()
 	_ = seat.listener.Close()
 	cancel()
 	close(c.memories)
@@ -144,10 +154,12 @@ func (c *checker) pass(ctx context.Context) time.Time {
 		c.sight.unlisted = false
 		j.Missed(now)
 	}
+	c.metrics.probed(v1alpha1.ProbeTCP, true, j.LoneKnocks(now))
 	held := c.listeners.apply(ctx, j, now)
 	status := j.Status(now)
 	c.look(ctx, now)
 	c.log(ctx, status, blind)
+	c.metrics.observe(status, j.Spec().WatchTraffic, blind == "")
 
 	offer(c.memories, j.Memory(now))
 	if view.listed {
@@ -177,6 +189,7 @@ func (c *checker) takeIn(view clusterView) conntrack.Scope {
 		j.SetReadyPods(judge.ReadyPods(proxies), now)
 	}
 	j.SetAPIAway(view.away, now)
+	c.wakeHeld()
 	return scopeOf(j.Spec(), j.HealthPorts(), proxies)
 }
 

@@ -51,6 +51,9 @@ type IngressNodeSpec struct {
 	// take the node out.
 	// +optional
 	Countdown int32 `json:"countdown,omitempty"`
+	// When the controller expects to detach the node. The checker times the countdown to end then. Unset: at once.
+	// +optional
+	SlotExpected *metav1.MicroTime `json:"slotExpected,omitempty"`
 	// Whether the checker should count connections. Set while a detach is near, under way or being undone.
 	// +optional
 	WatchTraffic bool `json:"watchTraffic,omitempty"`

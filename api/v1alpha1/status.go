@@ -1,6 +1,8 @@
 package v1alpha1
 
 import (
+	"time"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 )
@@ -129,7 +131,19 @@ type Pace struct {
 	// The part of that after every prober was convinced that the node is out.
 	// +optional
 	OutMilliseconds int64 `json:"outMilliseconds,omitempty"`
+	// The part of that after every prober had seen a success again.
+	// +optional
+	RiseMilliseconds int64 `json:"riseMilliseconds,omitempty"`
 }
+
+// Slot returns SlotMilliseconds as a duration.
+func (p Pace) Slot() time.Duration { return time.Duration(p.SlotMilliseconds) * time.Millisecond }
+
+// Out returns OutMilliseconds as a duration.
+func (p Pace) Out() time.Duration { return time.Duration(p.OutMilliseconds) * time.Millisecond }
+
+// Rise returns RiseMilliseconds as a duration.
+func (p Pace) Rise() time.Duration { return time.Duration(p.RiseMilliseconds) * time.Millisecond }
 
 // SkippedNode is a selected node that a rollout passes over.
 type SkippedNode struct {
@@ -307,4 +321,7 @@ type Times struct {
 	// Every signal was off again.
 	// +optional
 	Released *metav1.MicroTime `json:"released,omitempty"`
+	// Every prober had seen a success again.
+	// +optional
+	Rising *metav1.MicroTime `json:"rising,omitempty"`
 }

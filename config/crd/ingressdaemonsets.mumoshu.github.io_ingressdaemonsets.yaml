@@ -113,6 +113,17 @@ spec:
                     - IfNotPresent
                     - Never
                     type: string
+                  metricsPort:
+                    description: |-
+                      A port on which each checker serves its Prometheus metrics, on its node's address, in plain HTTP and to anyone who
+                      can reach it. Each set on a node needs its own. Defaults to none.
+                    format: int32
+                    type: integer
+                    x-kubernetes-validations:
+                    - message: use a port from 1 to 65535, outside the kubelet's and
+                        kube-proxy's 10248 to 10259, or 0 for none
+                      rule: self >= 0 && self <= 65535 && (self < 10248 || self >
+                        10259)
                   patch:
                     description: A strategic merge patch on the checker's pod template.
                       Its container is named healthchecker.
@@ -4565,6 +4576,14 @@ spec:
                 || self.loadBalancer.agentCheckPort == 0 || (has(self.healthCheckNodePorts)
                 && self.healthCheckNodePorts.size() > 0 && !(self.loadBalancer.agentCheckPort
                 in self.healthCheckNodePorts))'
+            - fieldPath: .healthChecker.metricsPort
+              message: 'metrics need a port of their own: choose one that is not in
+                healthCheckNodePorts or agentCheckPort'
+              rule: '!has(self.healthChecker) || !has(self.healthChecker.metricsPort)
+                || self.healthChecker.metricsPort == 0 || !((has(self.healthCheckNodePorts)
+                && self.healthChecker.metricsPort in self.healthCheckNodePorts) ||
+                (has(self.loadBalancer) && has(self.loadBalancer.agentCheckPort) &&
+                self.loadBalancer.agentCheckPort == self.healthChecker.metricsPort))'
             - fieldPath: .podsPerNode
               messageExpression: '''only one pod on a node can hold host port %d:
                 set podsPerNode to 1, or drop the host port and use a NodePort Service''.format([self.template.spec.containers.map(c,
@@ -4880,6 +4899,10 @@ spec:
                           description: The progress deadline began to run.
                           format: date-time
                           type: string
+                        rising:
+                          description: Every prober had seen a success again.
+                          format: date-time
+                          type: string
                         signalled:
                           description: Every signal was in place.
                           format: date-time
@@ -4916,6 +4939,11 @@ spec:
                   outMilliseconds:
                     description: The part of that after every prober was convinced
                       that the node is out.
+                    format: int64
+                    type: integer
+                  riseMilliseconds:
+                    description: The part of that after every prober had seen a success
+                      again.
                     format: int64
                     type: integer
                   slotMilliseconds:

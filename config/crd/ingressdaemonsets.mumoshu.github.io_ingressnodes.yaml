@@ -239,6 +239,11 @@ spec:
                 items:
                   type: string
                 type: array
+              slotExpected:
+                description: 'When the controller expects to detach the node. The
+                  checker times the countdown to end then. Unset: at once.'
+                format: date-time
+                type: string
               trafficPorts:
                 description: The ports on which the node takes traffic.
                 items:

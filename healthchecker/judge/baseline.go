@@ -29,7 +29,9 @@ type Baseline struct {
 	Corrected bool          `json:"corrected,omitempty"`
 	Window    time.Duration `json:"window"`
 	// Crowded means that several load balancers seem to send from one address.
-	Crowded bool     `json:"crowded,omitempty"`
+	Crowded bool `json:"crowded,omitempty"`
+	// Named means that the traffic came from load balancers that probe, one at each address, and all are awaited.
+	Named   bool     `json:"named,omitempty"`
 	Senders []Sender `json:"senders,omitempty"`
 }
 
@@ -70,7 +72,7 @@ func (t *traffic) freeze(known balancers) *Baseline {
 	if t.firstRate > 0 {
 		b.Expected = min(b.Expected, t.firstRate)
 	}
-	anyKnown := false
+	anyKnown, named := false, 0
 	for address := range t.senders {
 		if _, ok := known[address]; ok {
 			anyKnown = true
@@ -94,11 +96,15 @@ func (t *traffic) freeze(known balancers) *Baseline {
 			continue
 		}
 		share := sender.Rate / b.Rate
-		sender.Awaited = s.telling() && (balancer && share >= substantialShare ||
+		sender.Awaited = balancer && t.returned[address] || s.telling() && (balancer && share >= substantialShare ||
 			!anyKnown && share >= dominantShare && float64(s.count) >= dominantShare*float64(t.all.count))
+		if sender.Awaited && balancer {
+			named += s.count
+		}
 		b.Crowded = b.Crowded || crowded
 		b.Senders = append(b.Senders, sender)
 	}
+	b.Named = !b.Crowded && named >= t.all.count
 	slices.SortFunc(b.Senders, func(a, b Sender) int { return a.Address.Compare(b.Address) })
 	return b
 }

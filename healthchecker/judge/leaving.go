@@ -12,6 +12,8 @@ const (
 	trickleShare = 0.1
 	// lateGapFactor stretches the window when what is left comes more slowly than the baseline did.
 	lateGapFactor = 5
+	// lateGaps is few, so that a slow remainder shows at once and a burst clears it.
+	lateGaps = 8
 )
 
 // silentSince is the start of the silence that the sensor can vouch for under this value of attached.
@@ -22,7 +24,10 @@ func (t *traffic) silentSince() time.Time {
 // quietAt is when, if nothing more comes, every sender will have been silent for long against its own rate.
 func (t *traffic) quietAt(known balancers) time.Time {
 	window := func(s *stream, before, longest time.Duration) time.Duration {
-		return max(before, min(lateGapFactor*s.longestGapSince(t.turned), longest))
+		if gap := s.longestGap(lateGaps, t.turned); gap.Seconds()*t.baseline.Rate > 1.5 {
+			return max(before, min(lateGapFactor*gap, longest))
+		}
+		return before
 	}
 	quiet := t.silentSince().Add(window(&t.all, t.baseline.Window, longestClientWindow))
 	vouched := later(later(t.began, t.turned), t.missed)

@@ -20,6 +20,11 @@ func (w *world) restart(remember func(*Judge, Memory, time.Time)) {
 	require.NoError(w.t, err)
 	var memory Memory
 	require.NoError(w.t, json.Unmarshal(text, &memory))
+	for _, lb := range w.lbs {
+		if lb.held != nil {
+			w.take(lb, false)
+		}
+	}
 	if w.Judge = New("b"); remember != nil {
 		remember(w.Judge, memory, w.now)
 	}
@@ -45,7 +50,7 @@ func TestTheGatesHoldWhereverTheCheckerIsReplaced(t *testing.T) {
 }
 
 func TestOldEvidenceInTheStatusIsNotTakenForNew(t *testing.T) {
-	w := newWorld(t, 0, usual().with(func(h *haproxy) { h.states = true }))
+	w := newWorld(t, 0, usual().with(func(h *balancer) { h.states = true }))
 	w.prepare()
 	w.setAttached(false)
 	w.until("the detach", w.detached)

@@ -34,6 +34,8 @@ type prober struct {
 	established bool
 	// shutOut means that its port is closed, so that its silence says nothing.
 	shutOut bool
+	// inHand is its latest call, the only one that may be held.
+	inHand *Call
 
 	view            v1alpha1.View
 	statedThreshold int32

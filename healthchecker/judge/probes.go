@@ -13,51 +13,53 @@ type Answer struct {
 	Reason string
 }
 
-// Probe answers an HTTP request. stateHeader is the value of X-Haproxy-Server-State, if there is one.
-func (j *Judge) Probe(from netip.Addr, port int32, stateHeader string, now time.Time) Answer {
-	state := parseState(stateHeader)
-	p := j.called(proberKey{from, state.balancer, port, v1alpha1.ProbeHTTP}, state.view != "", now)
-	answer := Answer{OK: j.serving(), Reason: string(j.verdict)}
-	if j.verdict == v1alpha1.VerdictDetached && j.agentDeclared() && (state.view != "" || j.pollsAgent(from, now)) {
-		answer = Answer{OK: true, Reason: "Detached by the agent check"}
+// Call is an HTTP probe that has yet to be answered.
+type Call struct {
+	from    netip.Addr
+	state   haproxyState
+	arrived time.Time
+	// prober is nil for a caller that is not kept.
+	prober *prober
+}
+
+// Receive takes an HTTP request. stateHeader is the value of X-Haproxy-Server-State, if there is one.
+func (j *Judge) Receive(from netip.Addr, port int32, stateHeader string, now time.Time) *Call {
+	call := &Call{from: from, state: parseState(stateHeader), arrived: now}
+	if call.prober = j.called(proberKey{from, call.state.balancer, port, v1alpha1.ProbeHTTP}, call.state.view != "", now); call.prober != nil {
+		call.prober.inHand = call
 	}
+	return call
+}
+
+// Reply answers a call, once HoldUntil has come.
+func (j *Judge) Reply(call *Call, now time.Time) Answer {
+	answer, p := j.verdictFor(call, now), call.prober
 	if p == nil {
 		return answer
 	}
-	countdown := j.countsDown(p, state, now)
+	countdown := j.failuresLeft(call, now) > 0
 	if countdown {
 		answer = Answer{Reason: "Countdown"}
 		p.spent++
 	}
+	if held := now.Sub(call.arrived) >= shortestInterval; held && p.inHand != call {
+		return Answer{Reason: "Overtaken by a later probe"} // Only a failure can go uncounted.
+	} else if held {
+		p.resume(now) // The gap to the next probe is of our making.
+	}
 	p.answered(answer.OK, countdown, now)
-	p.heard(state, answer.OK)
+	p.heard(call.state, answer.OK)
 	if j.spec.Countdown == 0 && p.streak >= countdownRest {
 		p.spent = 0
 	}
 	return answer
 }
 
-// countsDown reports whether to fail this probe although the node serves. It never fails the deciding one.
-func (j *Judge) countsDown(p *prober, state haproxyState, now time.Time) bool {
-	if j.spec.Countdown <= 0 || !j.serving() || !p.live(now) {
-		return false
+func (j *Judge) verdictFor(call *Call, now time.Time) Answer {
+	if j.verdict == v1alpha1.VerdictDetached && j.agentDeclared() && (call.state.view != "" || j.pollsAgent(call.from, now)) {
+		return Answer{OK: true, Reason: "Detached by the agent check"}
 	}
-	for _, other := range j.probers {
-		if other.protocol != v1alpha1.ProbeHTTP && other.live(now) {
-			return false
-		}
-	}
-	switch {
-	case state.view == "":
-		// One run only. If runs were repeated, one of several probers behind this address could meet failures alone.
-		return p.successes >= j.healthyThreshold() && p.spent < min(j.spec.Countdown, j.unhealthyThreshold()-1)
-	case state.view == v1alpha1.ViewDown:
-		return false
-	case state.of == 0:
-		return p.statedThreshold != 1
-	default:
-		return state.health > 1 && state.of-state.health < j.spec.Countdown
-	}
+	return Answer{OK: j.serving(), Reason: string(j.verdict)}
 }
 
 // AgentAnswer reports whether an agent poll gets "up", and not "down".

@@ -13,7 +13,7 @@ import (
 
 func TestAStatedViewIsRightAtTheDecidingProbe(t *testing.T) {
 	seeds(t, 100, func(t *testing.T, seed uint64, draw *rand.Rand) {
-		lb := usual().with(func(h *haproxy) { h.states, h.fall, h.rise = true, 2+draw.IntN(8), 2+draw.IntN(8) })
+		lb := usual().with(func(h *balancer) { h.states, h.fall, h.rise = true, 2+draw.IntN(8), 2+draw.IntN(8) })
 		w := newWorld(t, seed, lb)
 		w.run(10 * time.Second)
 		for _, attached := range []bool{false, true} {
@@ -27,10 +27,10 @@ func TestAStatedViewIsRightAtTheDecidingProbe(t *testing.T) {
 
 func TestCountsAloneAreNeverAheadOfTheLoadBalancer(t *testing.T) {
 	seeds(t, 100, func(t *testing.T, seed uint64, draw *rand.Rand) {
-		tcp := usual().with(func(h *haproxy) {
+		tcp := usual().with(func(h *balancer) {
 			h.address, h.tcp, h.inter = address(2), true, time.Duration(100+draw.IntN(3000))*time.Millisecond
 		})
-		w := newWorld(t, seed, []*haproxy{usual(), tcp}[:1+draw.IntN(2)]...)
+		w := newWorld(t, seed, []*balancer{usual(), tcp}[:1+draw.IntN(2)]...)
 		w.run(15 * time.Second)
 		for _, attached := range []bool{false, true} {
 			w.setAttached(attached)
@@ -42,8 +42,8 @@ func TestCountsAloneAreNeverAheadOfTheLoadBalancer(t *testing.T) {
 }
 
 func TestABlindCheckerLearnsTheThresholdAndThenClosesThePort(t *testing.T) {
-	unseen := usual().with(func(h *haproxy) { h.address, h.tcp, h.fall = address(2), true, 8 })
-	w := newWorld(t, 0, usual().with(func(h *haproxy) { h.states, h.fall = true, 8 }), unseen)
+	unseen := usual().with(func(h *balancer) { h.address, h.tcp, h.fall = address(2), true, 8 })
+	w := newWorld(t, 0, usual().with(func(h *balancer) { h.states, h.fall = true, 8 }), unseen)
 	w.SetBlind("no capability", w.now)
 	w.prepare()
 	w.setAttached(false)
@@ -53,10 +53,10 @@ func TestABlindCheckerLearnsTheThresholdAndThenClosesThePort(t *testing.T) {
 
 func TestACountdownNeverTakesTheNodeOut(t *testing.T) {
 	seeds(t, 300, func(t *testing.T, seed uint64, draw *rand.Rand) {
-		var lbs []*haproxy
+		var lbs []*balancer
 		states := draw.IntN(2) == 0
 		for range 1 + draw.IntN(4) {
-			lbs = append(lbs, usual().with(func(h *haproxy) {
+			lbs = append(lbs, usual().with(func(h *balancer) {
 				if h.inter = time.Duration(1+draw.IntN(2)) * time.Second; states {
 					h.states, h.fall = true, 2+draw.IntN(4)
 				}
@@ -82,7 +82,7 @@ func TestACountdownNeverTakesTheNodeOut(t *testing.T) {
 
 func TestACountdownsFailuresCarryOver(t *testing.T) {
 	for _, states := range []bool{true, false} {
-		lb := usual().with(func(h *haproxy) { h.states = states })
+		lb := usual().with(func(h *balancer) { h.states = states })
 		w := newWorld(t, 0, lb)
 		w.prepare()
 		w.edit(func(spec *v1alpha1.IngressNodeSpec) { spec.Countdown = 2 })
@@ -95,14 +95,14 @@ func TestACountdownsFailuresCarryOver(t *testing.T) {
 }
 
 func TestNoCountdownBesideATCPCheck(t *testing.T) {
-	w := newWorld(t, 0, usual(), usual().with(func(h *haproxy) { h.address, h.tcp = address(2), true }))
+	w := newWorld(t, 0, usual(), usual().with(func(h *balancer) { h.address, h.tcp = address(2), true }))
 	w.prepare()
 	w.edit(func(spec *v1alpha1.IngressNodeSpec) { spec.Countdown = 2 })
 	w.never("a failure", 10*time.Second, func() bool { return w.node.Status.Probers[0].Failures > 0 })
 }
 
 func TestTheAgentCheckSparesFallAndRise(t *testing.T) {
-	for _, lb := range []*haproxy{usual(), usual().with(func(h *haproxy) { h.states = true }), usual().with(func(h *haproxy) { h.tcp = true })} {
+	for _, lb := range []*balancer{usual(), usual().with(func(h *balancer) { h.states = true }), usual().with(func(h *balancer) { h.tcp = true })} {
 		lb.agent = true
 		w := newWorld(t, 0, lb)
 		w.edit(func(spec *v1alpha1.IngressNodeSpec) { spec.AgentPort = agentPort })
@@ -110,7 +110,7 @@ func TestTheAgentCheckSparesFallAndRise(t *testing.T) {
 		w.setAttached(false)
 		assert.Less(t, w.until("the detach", w.detached), time.Second)
 		w.SetReadyPods(nil, w.now)
-		w.never("a failed probe", 10*time.Second, func() bool { return lb.health < lb.rise+lb.fall-1 })
+		w.never("a failed probe", 10*time.Second, func() bool { return lb.checks.Health < lb.checks.Full() })
 		w.SetReadyPods([]string{"new"}, w.now)
 		w.setAttached(true)
 		assert.Less(t, w.until("the attach", w.attached), time.Second)
@@ -124,7 +124,7 @@ func TestASettledNodeWritesNothing(t *testing.T) {
 		w.run(time.Minute)
 		writes := w.writes
 		for caller := range 20 {
-			assert.True(t, w.Probe(address(100+caller), healthPort, "", w.now).OK)
+			assert.True(t, w.call(address(100+caller), "").OK)
 			w.run(15 * time.Second)
 		}
 		assert.Equal(t, writes, w.writes)
@@ -146,7 +146,7 @@ func TestARemovedPortAnswersUntilItsProbesStop(t *testing.T) {
 }
 
 func TestOnlyCallersInProberCIDRsCount(t *testing.T) {
-	w := newWorld(t, 0, usual(), usual().with(func(h *haproxy) { h.address, h.tcp = address(300), true }))
+	w := newWorld(t, 0, usual(), usual().with(func(h *balancer) { h.address, h.tcp = address(300), true }))
 	w.edit(func(spec *v1alpha1.IngressNodeSpec) { spec.ProberCIDRs = []string{"10.0.0.0/24"} })
 	w.prepare()
 	require.Len(t, w.node.Status.Probers, 1)
@@ -160,16 +160,16 @@ func TestTheTableIsBoundedAndListsTheLeastConvinced(t *testing.T) {
 			w.setAttached(false)
 		}
 		for n := range 100 {
-			w.Probe(address(n), healthPort, "", w.now)
+			w.call(address(n), "")
 		}
 		for scanner := range 300 {
-			w.Probe(address(1000*(round+1)+scanner), healthPort, "", w.now)
+			w.call(address(1000*(round+1)+scanner), "")
 		}
 		w.now = w.now.Add(time.Second)
 	}
-	w.Probe(address(99), healthPort, "UP; node=late", w.now)
+	w.call(address(99), "UP; node=late")
 	w.now = w.now.Add(100 * time.Millisecond)
-	w.Probe(address(99), healthPort, "UP; node=late", w.now)
+	w.call(address(99), "UP; node=late")
 	w.pass()
 	assert.LessOrEqual(t, len(w.probers), maxProbers)
 	assert.Len(t, w.node.Status.Probers, maxListedProbers)

@@ -25,6 +25,9 @@ var (
 // impatientShare replaces a bar's share once its patience has run.
 const impatientShare = 0.25
 
+// namedSpan is how long a run lasts at most where every sender's return shows by its address.
+const namedSpan = time.Second
+
 // comeback measures the rate after an attach, one run of connections at a time.
 type comeback struct {
 	first, start time.Time
@@ -42,6 +45,9 @@ func (c *comeback) add(b *Baseline, now time.Time) {
 		bar = crowdBar
 	}
 	span := now.Sub(c.start)
+	if b.Named && span >= namedSpan {
+		bar.gaps = 1
+	}
 	if c.gaps++; c.gaps < bar.gaps || span < bar.span {
 		return
 	}
@@ -59,7 +65,11 @@ func (t *traffic) returning(now time.Time) (v1alpha1.TrafficState, string) {
 			absent = append(absent, sender.Address)
 		}
 	}
-	if len(absent) == 0 && t.comeback.reached && t.flowing() {
+	if len(absent) == 0 && t.comeback.reached && (t.flowing() || t.baseline.Named) {
+		t.returned = map[netip.Addr]bool{}
+		for _, sender := range t.baseline.Senders {
+			t.returned[sender.Address] = sender.Awaited
+		}
 		t.baseline = nil
 		return v1alpha1.TrafficFlowing, ""
 	}

@@ -96,15 +96,34 @@ func (s *stream) recentRate(n int, now time.Time) float64 {
 }
 
 // window is how long a silence must be to mean that the stream has ended. Random arrivals leave a gap of ten means
-// about once in 20,000; the pauses cover a sender that comes in bursts.
+// about once in 20,000. A stream that is more even than that, as round robin makes it, shows so in its longest gap. The
+// pauses cover a sender that comes in bursts.
 func (s *stream) window() time.Duration {
-	return min(max(10*s.meanGap(), 4*s.pauses[1].length, shortestWindow), longestWindow)
+	mean := s.meanGap()
+	window := 10 * mean
+	if gaps := min(s.count, recentCount) - 1; gaps > 0 && window > shortestWindow {
+		window = min(window, time.Duration(unlikelyMultiple(gaps))*s.longestGap(gaps, time.Time{}))
+	}
+	if pause := s.pauses[1].length; pause > 2*mean {
+		window = max(window, 4*pause)
+	}
+	return min(max(window, shortestWindow), longestWindow)
 }
 
-// longestGapSince looks at the last few gaps only, so that a slow remainder shows at once and a burst clears it.
-func (s *stream) longestGapSince(since time.Time) time.Duration {
+// unlikelyMultiple returns the least k for which, of random arrivals, the next gap is above k times the longest of the
+// last n less than once in 5,000. That chance is one in (n+k choose k), whatever the rate.
+func unlikelyMultiple(n int) int {
+	k := 0
+	for odds := 1.0; odds < 5000 && k < 10; odds *= float64(n+k) / float64(k) {
+		k++
+	}
+	return k
+}
+
+// longestGap looks at the last so many gaps, as far as they ended after a moment.
+func (s *stream) longestGap(gaps int, since time.Time) time.Duration {
 	var longest time.Duration
-	for n := 0; n < min(8, s.count-1) && s.back(n).After(since); n++ {
+	for n := 0; n < min(gaps, s.count-1) && s.back(n).After(since); n++ {
 		longest = max(longest, s.back(n).Sub(s.back(n+1)))
 	}
 	return longest

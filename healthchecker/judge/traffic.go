@@ -37,6 +37,8 @@ type traffic struct {
 
 	baseline *Baseline
 	comeback comeback
+	// returned holds the senders that the last return waited for. They count again, however little they have sent since.
+	returned map[netip.Addr]bool
 	open     openCount
 }
 
@@ -153,7 +155,7 @@ func (t *traffic) report(blind string, dialled bool, known balancers, now time.T
 func (t *traffic) judge(dialled bool, known balancers, now time.Time) (v1alpha1.TrafficState, string) {
 	if !t.measured {
 		watched := t.heard.Sub(t.began)
-		enough := watched >= longestMeasuring || watched >= shortestMeasuring && (t.flowing() || t.baseline != nil)
+		enough := watched >= longestMeasuring || watched >= shortestMeasuring && (t.flowing() && !t.halfHeard(known) || t.baseline != nil)
 		if !dialled || !t.recalled || !enough {
 			return v1alpha1.TrafficMeasuring, ""
 		}
@@ -175,6 +177,16 @@ func (t *traffic) judge(dialled bool, known balancers, now time.Time) (v1alpha1.
 		return v1alpha1.TrafficQuiet, ""
 	}
 	return v1alpha1.TrafficUnseen, ""
+}
+
+// halfHeard reports whether a load balancer has sent too little so far to say what it carries.
+func (t *traffic) halfHeard(known balancers) bool {
+	for address := range known {
+		if s := t.senders[address]; s != nil && s.count < fewestConnections {
+			return true
+		}
+	}
+	return false
 }
 
 func (t *traffic) wake(wake *alarm, known balancers) {

@@ -11,8 +11,8 @@ import (
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
 )
 
-func drawBalancer(draw *rand.Rand, n int) *haproxy {
-	return &haproxy{
+func drawBalancer(draw *rand.Rand, n int) *balancer {
+	return &balancer{
 		address: address(n), inter: time.Duration(200+draw.IntN(1800)) * time.Millisecond, fall: 1 + draw.IntN(8), rise: 1 + draw.IntN(12),
 		tcp: draw.IntN(4) == 0, states: draw.IntN(3) == 0, gap: time.Duration(10+draw.IntN(190)) * time.Millisecond, random: draw.IntN(2) == 0,
 	}
@@ -20,7 +20,7 @@ func drawBalancer(draw *rand.Rand, n int) *haproxy {
 
 func TestTheGatesAgreeWithAnyLoadBalancers(t *testing.T) {
 	seeds(t, 500, func(t *testing.T, seed uint64, draw *rand.Rand) {
-		lbs := []*haproxy{drawBalancer(draw, 1), drawBalancer(draw, 2)}[:1+draw.IntN(2)]
+		lbs := []*balancer{drawBalancer(draw, 1), drawBalancer(draw, 2)}[:1+draw.IntN(2)]
 		w := newWorld(t, seed, lbs...)
 		w.prepare()
 		for range 2 {
@@ -38,7 +38,7 @@ func TestTheGatesAgreeWithAnyLoadBalancers(t *testing.T) {
 
 func TestASlowLoadBalancerCannotHideBehindAFastOnesAddress(t *testing.T) {
 	seeds(t, 200, func(t *testing.T, seed uint64, draw *rand.Rand) {
-		slow := &haproxy{address: address(1), inter: 3 * time.Second, fall: 8, rise: 12, gap: time.Duration(15+draw.IntN(500)) * time.Millisecond}
+		slow := &balancer{address: address(1), inter: 3 * time.Second, fall: 8, rise: 12, gap: time.Duration(15+draw.IntN(500)) * time.Millisecond}
 		w := newWorld(t, seed, usual(), slow)
 		w.prepare()
 		w.setAttached(false)
@@ -68,7 +68,7 @@ func TestTheWaitsAreNoLongerThanTheRateCallsFor(t *testing.T) {
 }
 
 func TestALaggingSensorIsNotSilence(t *testing.T) {
-	w := newWorld(t, 0, usual().with(func(h *haproxy) { h.deaf = true }))
+	w := newWorld(t, 0, usual().with(func(h *balancer) { h.deaf = true }))
 	w.prepare()
 	w.setAttached(false)
 	w.lagging = true
@@ -81,12 +81,12 @@ func TestALaggingSensorIsNotSilence(t *testing.T) {
 }
 
 func TestTheGateClosesAgainWhenTheLoadBalancerForgets(t *testing.T) {
-	lb := usual().with(func(h *haproxy) { h.states = true })
+	lb := usual().with(func(h *balancer) { h.states = true })
 	w := newWorld(t, 0, lb)
 	w.prepare()
 	w.setAttached(false)
 	w.until("the detach", w.detached)
-	lb.health, lb.nextProbe = lb.rise, w.now.Add(1400*time.Millisecond)
+	lb.checks.Health, lb.held, lb.nextProbe = lb.rise, nil, w.now.Add(1400*time.Millisecond)
 	assert.Less(t, w.until("traffic", func() bool { return !w.detached() }), 40*time.Millisecond)
 	w.until("traffic", w.is(v1alpha1.TrafficFlowing))
 	w.never("quiet", time.Second, w.detached)
@@ -95,7 +95,7 @@ func TestTheGateClosesAgainWhenTheLoadBalancerForgets(t *testing.T) {
 
 func TestAMonitorIsATrickleButASmallLoadBalancerFlows(t *testing.T) {
 	for state, probes := range map[v1alpha1.TrafficState]bool{v1alpha1.TrafficTrickle: false, v1alpha1.TrafficFlowing: true} {
-		small := &haproxy{address: address(2), inter: time.Second, fall: 3, rise: 2, gap: 500 * time.Millisecond, deaf: true, stopped: !probes}
+		small := &balancer{address: address(2), inter: time.Second, fall: 3, rise: 2, gap: 500 * time.Millisecond, deaf: true, stopped: !probes}
 		w := newWorld(t, 0, usual(), small)
 		w.prepare()
 		w.run(5 * time.Second)
@@ -181,7 +181,7 @@ func TestThePastGivesABaselineToAnUnpreparedDetach(t *testing.T) {
 	}
 	w.Counted(census, 0, past, w.now)
 	w.pass()
-	assert.InDelta(t, 5, w.until("silence", w.is(v1alpha1.TrafficQuiet)).Seconds(), 0.1)
+	assert.InDelta(t, 2, w.until("silence", w.is(v1alpha1.TrafficQuiet)).Seconds(), 0.1)
 	assert.InDelta(t, 120, w.node.Status.Traffic.PerMinuteBefore, 1)
 }
 
@@ -228,7 +228,7 @@ func TestTrafficThatEndedEarlierDoesNotStretchTheWindow(t *testing.T) {
 }
 
 func TestANodeThatCarriedAnothersShareNeedNotGetItBack(t *testing.T) {
-	lb := usual().with(func(h *haproxy) { h.gap /= 2 })
+	lb := usual().with(func(h *balancer) { h.gap /= 2 })
 	w := newWorld(t, 0, lb)
 	w.prepare()
 	lb.gap *= 2

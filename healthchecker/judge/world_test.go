@@ -13,6 +13,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
+	"github.com/mumoshu/ingress-daemonset-controller/test/haproxy"
 )
 
 const (
@@ -22,8 +23,8 @@ const (
 
 func address(n int) netip.Addr { return netip.AddrFrom4([4]byte{10, 0, byte(n >> 8), byte(n)}) }
 
-// haproxy keeps a server's health as HAProxy does, and sends to it while it is up.
-type haproxy struct {
+// balancer keeps a server's health as HAProxy does, and sends to it while it is up.
+type balancer struct {
 	address     netip.Addr
 	port        int32
 	inter       time.Duration
@@ -36,40 +37,14 @@ type haproxy struct {
 	// deaf means that it sends whatever its probes say, and stopped that it does not probe.
 	deaf, stopped bool
 
-	health                        int
+	checks haproxy.Server
+	// held is the probe that has yet to be answered.
+	held                          *Call
 	agentDown                     bool
 	nextProbe, nextPoll, nextSend time.Time
 }
 
-func (h *haproxy) up() bool { return h.deaf || h.health >= h.rise && !h.agentDown }
-
-func (h *haproxy) header() string {
-	state := "UP"
-	switch {
-	case !h.states:
-		return ""
-	case h.health == 0:
-		state = "DOWN"
-	case !h.up():
-		state = fmt.Sprintf("DOWN %d/%d", h.health, h.rise)
-	case h.health < h.rise+h.fall-1:
-		state = fmt.Sprintf("UP %d/%d", h.health-h.rise+1, h.fall)
-	}
-	return state + "; address=10.1.0.1; port=80; name=edge/node-1; node=lb; weight=1/6"
-}
-
-func (h *haproxy) take(passed bool) {
-	switch {
-	case passed && h.health+1 >= h.rise:
-		h.health = h.rise + h.fall - 1
-	case passed:
-		h.health++
-	case h.health > h.rise:
-		h.health--
-	default:
-		h.health = 0
-	}
-}
+func (h *balancer) up() bool { return h.deaf || h.checks.Up() && !h.agentDown }
 
 // world is one node and its load balancers. It consults the judge only after an input or at the wake-up asked for.
 type world struct {
@@ -78,7 +53,7 @@ type world struct {
 	random *rand.Rand
 	now    time.Time
 	node   v1alpha1.IngressNode
-	lbs    []*haproxy
+	lbs    []*balancer
 	open   int
 	// lagging means that the sensor reports nothing.
 	lagging bool
@@ -88,7 +63,7 @@ type world struct {
 	calls  uint16
 }
 
-func newWorld(t *testing.T, seed uint64, lbs ...*haproxy) *world {
+func newWorld(t *testing.T, seed uint64, lbs ...*balancer) *world {
 	w := &world{Judge: New("a"), t: t, random: rand.New(rand.NewPCG(seed, 0)), now: time.Unix(1e9, 0), lbs: lbs}
 	w.node.UID = "uid"
 	w.SetReadyPods([]string{"proxy"}, w.now)
@@ -97,7 +72,7 @@ func newWorld(t *testing.T, seed uint64, lbs ...*haproxy) *world {
 		spec.TrafficPorts = []v1alpha1.TrafficPort{{Port: 80, Protocol: corev1.ProtocolTCP}}
 	})
 	for _, lb := range lbs {
-		lb.health, lb.port = lb.rise+lb.fall-1, healthPort
+		lb.checks, lb.port = haproxy.Server{Fall: lb.fall, Rise: lb.rise, Health: lb.rise + lb.fall - 1}, healthPort
 		lb.nextProbe, lb.nextSend = w.now.Add(w.upTo(lb.inter)), w.now.Add(w.upTo(lb.gap))
 	}
 	return w
@@ -135,27 +110,45 @@ func (w *world) listening(port int32) bool {
 	return slices.ContainsFunc(w.Ports(w.now), func(p Port) bool { return p.Number == port && !p.Closed })
 }
 
-func (w *world) probe(lb *haproxy) {
+func (w *world) probe(lb *balancer) {
 	w.calls++
 	from, open := netip.AddrPortFrom(lb.address, w.calls), w.listening(lb.port)
 	if w.blind == "" {
 		w.Knock(from, lb.port, w.now)
 	}
 	if lb.tcp || !open {
-		lb.take(open)
+		w.take(lb, open)
 		return
 	}
 	w.Accepted(from, lb.port, w.now)
-	lb.take(w.Probe(lb.address, lb.port, lb.header(), w.now).OK)
+	header := ""
+	if lb.states {
+		header = lb.checks.StateHeader()
+	}
+	lb.held = w.Receive(lb.address, lb.port, header, w.now)
+}
+
+func (w *world) take(lb *balancer, passed bool) {
+	lb.checks.Take(passed)
+	lb.held, lb.nextProbe = nil, w.now.Add(lb.inter+w.upTo(lb.inter/50))
+}
+
+// call answers a stranger's request at once.
+func (w *world) call(from netip.Addr, stateHeader string) Answer {
+	return w.Reply(w.Receive(from, healthPort, stateHeader, w.now), w.now)
 }
 
 func (w *world) step() {
 	w.now = w.now.Add(step)
 	input := false
 	for _, lb := range w.lbs {
-		if !lb.stopped && !w.now.Before(lb.nextProbe) {
+		if !lb.stopped && lb.held == nil && !w.now.Before(lb.nextProbe) {
 			w.probe(lb)
-			lb.nextProbe, input = w.now.Add(lb.inter+w.upTo(lb.inter/50)), true
+			input = true
+		}
+		if lb.held != nil && !w.HoldUntil(lb.held, w.now).After(w.now) {
+			w.take(lb, w.Reply(lb.held, w.now).OK)
+			input = true
 		}
 		if lb.agent && !w.now.Before(lb.nextPoll) {
 			lb.agentDown = !w.AgentAnswer()
@@ -246,11 +239,11 @@ func seeds(t *testing.T, count uint64, test func(t *testing.T, seed uint64, draw
 	}
 }
 
-func usual() *haproxy {
-	return &haproxy{address: address(1), inter: 2 * time.Second, fall: 3, rise: 2, gap: 30 * time.Millisecond}
+func usual() *balancer {
+	return &balancer{address: address(1), inter: 2 * time.Second, fall: 3, rise: 2, gap: 30 * time.Millisecond}
 }
 
-func (h *haproxy) with(change func(*haproxy)) *haproxy {
+func (h *balancer) with(change func(*balancer)) *balancer {
 	change(h)
 	return h
 }

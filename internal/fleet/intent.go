@@ -3,6 +3,8 @@ package fleet
 import (
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/revision"
 )
@@ -24,7 +26,9 @@ type Intent struct {
 	// Checker is whether the node needs a checker.
 	Checker      bool
 	WatchTraffic bool
+	// Countdown is how many probes may fail ahead of SlotExpected.
 	Countdown    int32
+	SlotExpected *metav1.MicroTime
 	// PrePull is the variant whose images should be pulled, or nil.
 	PrePull *revision.Variant
 	// RemoveAdopted is whether the other workload's pods are to be deleted.

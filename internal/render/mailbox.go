@@ -47,6 +47,7 @@ func mailboxSpec(s *fleet.Snapshot, intent *fleet.Intent) v1alpha1.IngressNodeSp
 		spec = node.Mailbox.Spec
 	}
 	spec.Attached = intent.Present && !intent.Signals.Checker && !intent.Signals.Driver
-	spec.WatchTraffic, spec.Countdown, spec.Backend = intent.WatchTraffic, intent.Countdown, intent.Backend
+	spec.WatchTraffic, spec.Backend = intent.WatchTraffic, intent.Backend
+	spec.Countdown, spec.SlotExpected = intent.Countdown, intent.SlotExpected
 	return spec
 }

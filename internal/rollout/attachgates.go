@@ -52,6 +52,9 @@ func probersSeeUp(p *planner, n *node) *wait {
 	if report.Verdict == v1alpha1.VerdictNoReadyPod {
 		return waiting(v1alpha1.GateProbers, "the health checker sees no ready pod")
 	}
+	if len(report.Probers) > 0 && !slices.ContainsFunc(report.Probers, func(prober v1alpha1.Prober) bool { return prober.Successes == 0 }) {
+		p.stampOnce(&n.entry.Times.Rising)
+	}
 	if doubt := unconvinced(report, p.seesUp); doubt != "" {
 		return waiting(v1alpha1.GateProbers, "%s", doubt)
 	}
@@ -68,7 +71,7 @@ func trafficReturned(p *planner, n *node) *wait {
 	}
 	released := n.entry.Times.Released.Time
 	patience := p.trickleWait(report, p.lb.Healthy())
-	if len(report.Probers) > 0 && !slices.ContainsFunc(report.Probers, func(prober v1alpha1.Prober) bool { return prober.View == "" }) {
+	if allStateTheirView(report) {
 		patience = witnessDelay // Every load balancer says that it has the node.
 	}
 	if report.Traffic.State == v1alpha1.TrafficTrickle {

@@ -4,12 +4,22 @@ import (
 	"slices"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
 )
 
-// countdownMargin starts a countdown a little late. The deciding probe must come after the slot is free: if it comes
-// before, it has to succeed, and the load balancer starts counting again.
-const countdownMargin = 20 * time.Millisecond
+// handoverMargin is how long after a slot is free the deciding probe should come. If it comes before the checker has
+// heard of the slot, it has to succeed, and the load balancer starts counting again.
+const handoverMargin = 250 * time.Millisecond
+
+// release is a guess at when a slot will be free. It is zero if there is none.
+type release struct {
+	at time.Time
+	// rough means that a better guess will follow, at least a probe interval ahead.
+	rough bool
+}
 
 // startCountdowns lets the nodes that are next fail all but the deciding probe while their slots are still taken. The
 // node serves throughout, so this hides most of the load balancer's delay and costs no budget.
@@ -17,31 +27,16 @@ func (p *planner) startCountdowns() {
 	if p.Signals != (v1alpha1.Signals{Checker: true}) || p.lb.AgentCheckPort != 0 {
 		return
 	}
-	var releases []time.Time
-	for _, n := range p.nodes {
-		if release, known := p.predictRelease(n); known {
-			releases = append(releases, release)
-		}
-	}
+	releases := p.predictReleases()
 	if len(releases) == 0 {
 		return
 	}
-	slices.SortFunc(releases, time.Time.Compare)
 	stated := p.statedThresholds()
 	for _, n := range p.queue {
-		if len(releases) == 0 {
-			return
+		if len(releases) > 0 && n.mayCountDown() {
+			p.countDown(n, p.harmlessFailures(n, stated), releases[0])
+			releases = releases[1:]
 		}
-		if !n.mayCountDown() {
-			continue
-		}
-		failures := p.harmlessFailures(n, stated)
-		lead := time.Duration(failures) * slowestInterval(n.LastReport())
-		// A node that is long overdue may never free its slot, and its successor must not hover on the brink for good.
-		if release := releases[0]; p.reached(release.Add(countdownMargin-lead)) && !p.reached(release.Add(3*lead)) {
-			n.entry.Countdown = failures
-		}
-		releases = releases[1:]
 	}
 }
 
@@ -53,21 +48,76 @@ func (n *node) mayCountDown() bool {
 	return n.prepared || n.entry.WaitingFor == v1alpha1.GateChecker && n.stored != nil && n.stored.Countdown > 0
 }
 
-// predictRelease says when a node will give up its slot, going by the last node or, for the first, by its probers.
-func (p *planner) predictRelease(n *node) (time.Time, bool) {
-	if !n.inFlight() || !n.entry.Slot || n.parked() || n.stall != "" {
-		return time.Time{}, false
+// countDown tells a node when to expect its slot. What its mailbox says already stands unless it is well off, because
+// each change costs three writes.
+func (p *planner) countDown(n *node, failures int32, guess release) {
+	if failures == 0 {
+		return
 	}
-	times, pace := n.entry.Times, p.status.Pace
-	switch {
-	case pace != nil && pace.OutMilliseconds > 0 && times.Convinced != nil && times.Dropped != nil:
-		// A node leaves and returns on a probe, so the time between is steady. Its quiet window varies with every hiccup.
-		return times.Convinced.Add(time.Duration(pace.OutMilliseconds) * time.Millisecond), true
-	case times.Released != nil:
-		return times.Released.Add(time.Duration(p.lb.Healthy()) * slowestInterval(n.LastReport())), true
+	report := n.LastReport()
+	interval, expected := slowestInterval(report), guess.at.Add(handoverMargin)
+	tolerance := handoverMargin / 3
+	if guess.rough {
+		tolerance = interval / 3
+		if allStateTheirView(report) {
+			expected = expected.Add(interval / 2) // Such a countdown can be cut short, but not drawn out.
+		}
 	}
-	return time.Time{}, false
+	if told := n.Mailbox.Spec.SlotExpected; told != nil && (guess.at.IsZero() || told.Sub(expected).Abs() <= tolerance) {
+		expected = told.Time
+	}
+	// A node that is long overdue may never free its slot, and its successor must not hover on the brink for good.
+	if !p.reached(expected.Add(3 * time.Duration(failures) * interval)) {
+		n.entry.Countdown, n.slotExpected = failures, &metav1.MicroTime{Time: expected}
+	}
 }
+
+// predictReleases returns two guesses for each slot, soonest first: a countdown can take longer than a node does.
+func (p *planner) predictReleases() []release {
+	var releases []release
+	unknown := 0
+	for _, n := range p.nodes {
+		if !n.inFlight() || !n.entry.Slot || n.parked() || n.stall != "" {
+			continue
+		}
+		if guess := p.predictRelease(n); guess.at.IsZero() {
+			unknown++
+		} else {
+			releases = append(releases, guess)
+		}
+	}
+	slices.SortStableFunc(releases, func(a, b release) int { return a.at.Compare(b.at) })
+	releases = append(releases, make([]release, unknown)...)
+	if out := p.pace().Out(); out > 0 {
+		for _, guess := range releases {
+			if !guess.at.IsZero() {
+				guess = release{guess.at.Add(handoverMargin + out), true}
+			}
+			releases = append(releases, guess)
+		}
+	}
+	return releases
+}
+
+// predictRelease goes by the last node or, for the first, by the probers.
+func (p *planner) predictRelease(n *node) release {
+	times, interval := n.entry.Times, slowestInterval(n.LastReport())
+	rise := p.pace().Rise()
+	if rise == 0 {
+		rise = time.Duration(p.lb.Healthy()-1)*interval + handoverMargin
+	}
+	switch rough := rise > interval; {
+	case times.Rising != nil:
+		return release{at: times.Rising.Add(rise)}
+	case times.Released != nil:
+		return release{times.Released.Add(rise + interval/4), rough}
+	case times.Convinced != nil && p.pace().Out() > 0:
+		return release{times.Convinced.Add(p.pace().Out()), rough}
+	}
+	return release{}
+}
+
+func (p *planner) pace() v1alpha1.Pace { return ptr.Deref(p.status.Pace, v1alpha1.Pace{}) }
 
 // statedThresholds collects what each load balancer has said, on any node, of the failures that it needs.
 func (p *planner) statedThresholds() map[string]int32 {

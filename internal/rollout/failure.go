@@ -60,7 +60,8 @@ func (n *node) unavailableSince() time.Time {
 		}
 		return n.entry.Times.Replacing.Time
 	}
-	if n.HasReadyPod() {
+	// An old pod that stays, as one does in place, says nothing for the new ones.
+	if slices.ContainsFunc(n.Pods, func(pod *corev1.Pod) bool { return n.isNew(pod) && fleet.Answering(pod) }) || len(n.Adopted) > 0 && n.HasReadyPod() {
 		return time.Time{}
 	}
 	var since time.Time

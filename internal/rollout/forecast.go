@@ -355,9 +355,9 @@ func (f *forecaster) timeFor(n *node) time.Duration {
 	detaches, update := n.entry.Path == v1alpha1.PathDetach, n.entry.Cause == v1alpha1.CauseUpdate
 	if pace := f.status.Pace; pace != nil && detaches == (pace.OutMilliseconds > 0) {
 		if !update {
-			return time.Duration(pace.SlotMilliseconds-pace.OutMilliseconds) * time.Millisecond
+			return pace.Slot() - pace.Out()
 		}
-		return time.Duration(pace.SlotMilliseconds) * time.Millisecond
+		return pace.Slot()
 	}
 	f.Measured = false
 	var out, back time.Duration

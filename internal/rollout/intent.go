@@ -45,7 +45,7 @@ func (p *planner) fill(intent *fleet.Intent, n *node) {
 	intent.PrePull = p.toPull(n)
 	intent.Path = v1alpha1.PathDetach
 	if n.entry != nil {
-		intent.Countdown, intent.Path = n.entry.Countdown, n.entry.Path
+		intent.Path, intent.Countdown, intent.SlotExpected = n.entry.Path, n.entry.Countdown, n.slotExpected
 	}
 	if n.signalled() {
 		intent.Signals = n.entry.Signals

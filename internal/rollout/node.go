@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/fleet"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/revision"
@@ -30,6 +32,8 @@ type node struct {
 	replace, vacate bool
 	// prepared is whether a node in Preparing lacks nothing but its turn.
 	prepared bool
+	// slotExpected is when a node that counts down should get its slot.
+	slotExpected *metav1.MicroTime
 	// escalating is whether a node that is updated in place is about to be detached instead.
 	escalating bool
 	// suspect is whether a failure was pinned on the node in this pass.

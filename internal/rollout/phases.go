@@ -32,7 +32,7 @@ func (p *planner) advance(n *node) {
 
 func (p *planner) enter(n *node, phase v1alpha1.NodePhase) {
 	n.entry.Phase, n.entry.WaitingFor = phase, ""
-	n.entry.Times.Replacing, n.entry.Times.Released = nil, nil
+	n.entry.Times.Replacing, n.entry.Times.Released, n.entry.Times.Rising = nil, nil, nil
 }
 
 // detach starts a detach, or goes back to one whose gates have closed again.
@@ -186,6 +186,9 @@ func (p *planner) finish(n *node) {
 		p.status.Pace = &v1alpha1.Pace{SlotMilliseconds: p.now.Sub(times.Started.Time).Milliseconds()}
 		if times.Convinced != nil && times.Dropped != nil {
 			p.status.Pace.OutMilliseconds = p.now.Sub(times.Convinced.Time).Milliseconds()
+		}
+		if times.Rising != nil {
+			p.status.Pace.RiseMilliseconds = max(1, p.now.Sub(times.Rising.Time).Milliseconds())
 		}
 	}
 	n.entry = nil

@@ -2,6 +2,7 @@ package rollout
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
@@ -34,6 +35,10 @@ func doubtOf(prober *v1alpha1.Prober, want v1alpha1.View, seen, needed int32, wh
 		return fmt.Sprintf("%s says that the node is %s", prober.Name, prober.View)
 	}
 	return fmt.Sprintf("%s has seen %d of %d %s", prober.Name, seen, needed, what)
+}
+
+func allStateTheirView(report *v1alpha1.IngressNodeStatus) bool {
+	return len(report.Probers) > 0 && !slices.ContainsFunc(report.Probers, func(prober v1alpha1.Prober) bool { return prober.View == "" })
 }
 
 func slowestInterval(report *v1alpha1.IngressNodeStatus) time.Duration {

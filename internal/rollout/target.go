@@ -85,8 +85,11 @@ func (p *planner) retarget(n *node) {
 	if p.failed() && entry.Revision == p.status.FailedRevision && !p.onTrial(n) {
 		entry.Revision = "" // It has not reached this node, and now it never will.
 	}
-	if n.target == nil || n.target.Name() == entry.Revision || !entry.Slot && n.HasReadyPod() {
+	if n.target == nil || n.target.Name() == entry.Revision {
 		return
+	}
+	if !entry.Slot && n.HasReadyPod() && p.podsFailed(n) == "" {
+		return // It goes back in with what it has, and then queues like any other.
 	}
 	if p.failed() || n.Running.Same(n.target) {
 		entry.Revision = n.target.Name()

@@ -21,7 +21,7 @@ func TestBalancerThatIsSlowerThanWeAssume(t *testing.T) {
 }
 
 func TestBalancerThatDoesNotListenStallsTheSetWithItsPodsUntouched(t *testing.T) {
-	deaf := haproxy(httpCheck)
+	deaf := behind(httpCheck)
 	deaf.deaf = true
 	w, e := story(t, 1, deaf)
 	e.release(works)
@@ -37,17 +37,17 @@ func TestBalancerThatDoesNotListenStallsTheSetWithItsPodsUntouched(t *testing.T)
 }
 
 func TestWithNoEvidenceANodeGets45SecondsEachWay(t *testing.T) {
-	_, e := story(t, 1, haproxy(detacher), func(e *edge) { e.rolling().AnnotateNodeToDetach.GracePeriodSeconds = 0 })
+	_, e := story(t, 1, behind(detacher), func(e *edge) { e.rolling().AnnotateNodeToDetach.GracePeriodSeconds = 0 })
 	assert.InDelta(t, 6*(45+2+45), e.timeRollout().Seconds(), 12)
 }
 
 func TestEvidenceNeverShortensTheMinimumWaits(t *testing.T) {
-	_, e := story(t, 1, haproxy(agentCheck), func(e *edge) { e.spec.LoadBalancer.MinDetachSeconds, e.spec.LoadBalancer.MinAttachSeconds = 30, 20 })
+	_, e := story(t, 1, behind(agentCheck), func(e *edge) { e.spec.LoadBalancer.MinDetachSeconds, e.spec.LoadBalancer.MinAttachSeconds = 30, 20 })
 	assert.Greater(t, e.timeRollout(), 6*50*time.Second)
 }
 
 func TestRolloutEndsWhenTheClientsLeaveInItsMidst(t *testing.T) {
-	_, e := story(t, 1, haproxy(httpCheck))
+	_, e := story(t, 1, behind(httpCheck))
 	e.release(works)
 	e.awaitPhase(v1alpha1.NodeUpdating)
 	e.clientsGone = true
@@ -55,7 +55,7 @@ func TestRolloutEndsWhenTheClientsLeaveInItsMidst(t *testing.T) {
 }
 
 func TestNodeThatDoesNotReturnStallsTheSetUntilSkipped(t *testing.T) {
-	w, e := story(t, 1, haproxy(httpCheck))
+	w, e := story(t, 1, behind(httpCheck))
 	e.release(works)
 	stuck := e.awaitPhase(v1alpha1.NodeUpdating)
 	e.posts[stuck.name].servers[0].agentDown = true
@@ -72,14 +72,14 @@ func TestNodeThatDoesNotReturnStallsTheSetUntilSkipped(t *testing.T) {
 func TestCountdownHidesTheBalancersDelayOnlyWhereItsThresholdIsKnown(t *testing.T) {
 	total := func(s style, tune ...func(*edge)) (sum time.Duration) {
 		for seed := range uint64(5) {
-			_, e := story(t, seed, haproxy(s), tune...)
+			_, e := story(t, seed, behind(s), tune...)
 			sum += e.timeRollout()
 		}
 		return sum
 	}
 	inTurn := total(httpCheck)
-	assert.Less(t, total(stateCheck), inTurn*9/10)
-	assert.Less(t, total(httpCheck, func(e *edge) { e.spec.LoadBalancer.UnhealthyThreshold = ptr.To[int32](3) }), inTurn*9/10)
+	assert.Less(t, total(stateCheck), inTurn*2/3)
+	assert.Less(t, total(httpCheck, func(e *edge) { e.spec.LoadBalancer.UnhealthyThreshold = ptr.To[int32](3) }), inTurn*19/20)
 
 	// One failure takes a node out here, so a countdown on the default threshold would break the budget.
 	_, e := story(t, 1, &balancer{style: httpCheck, interval: 2 * time.Second, fall: 1, rise: 2})
@@ -88,7 +88,7 @@ func TestCountdownHidesTheBalancersDelayOnlyWhereItsThresholdIsKnown(t *testing.
 
 func TestNodeDetacherIsAwaitedBothWays(t *testing.T) {
 	const prefix = "node-detacher.variant.run/"
-	w, e := story(t, 1, haproxy(nodePort), func(e *edge) {
+	w, e := story(t, 1, behind(nodePort), func(e *edge) {
 		e.rolling().AnnotateNodeToDetach = &v1alpha1.DetachAnnotation{Key: prefix + "detached"}
 		e.rolling().WaitForDetachmentByAnnotatedTimestamp = &v1alpha1.TimestampWait{Key: prefix + "detachment-timestamp"}
 	})
@@ -112,7 +112,7 @@ func TestNodeDetacherIsAwaitedBothWays(t *testing.T) {
 }
 
 func TestExcludeLabelIsOnOnlyWhileTheNodeIsOut(t *testing.T) {
-	w, e := story(t, 1, haproxy(httpCheck), func(e *edge) { e.spec.LoadBalancer.ExcludeNodeLabel = true })
+	w, e := story(t, 1, behind(httpCheck), func(e *edge) { e.spec.LoadBalancer.ExcludeNodeLabel = true })
 	e.release(works)
 	m := e.awaitPhase(v1alpha1.NodeUpdating)
 	assert.Contains(t, m.node().Labels, corev1.LabelNodeExcludeBalancers)
@@ -121,7 +121,7 @@ func TestExcludeLabelIsOnOnlyWhileTheNodeIsOut(t *testing.T) {
 }
 
 func TestReportFromAnEarlierDetachOpensNoGate(t *testing.T) {
-	w, e := story(t, 1, haproxy(agentCheck))
+	w, e := story(t, 1, behind(agentCheck))
 	m := w.machines[0]
 	p := e.posts[m.name]
 	release := m.suffer("is held")

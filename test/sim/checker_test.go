@@ -29,6 +29,8 @@ type post struct {
 	downUntil  time.Time
 	wake       time.Time
 	sourcePort uint16
+	// flowing is what the checker last made of the traffic.
+	flowing bool
 	// A mute checker's reports do not arrive, and an unaware one's watches hang.
 	mute, unaware bool
 
@@ -101,6 +103,9 @@ func (p *post) restartChecker() {
 // think is the checker's loop: do what the judge asks for, report on change, and sleep until its wake-up.
 func (p *post) think() {
 	w, j := p.w, p.judge
+	for _, s := range p.servers {
+		s.collect()
+	}
 	if dial, due := j.Dial(w.now); due {
 		var accepted []int32
 		if p.answers() {
@@ -113,6 +118,7 @@ func (p *post) think() {
 	}
 	j.Heard(w.now)
 	status := j.Status(w.now)
+	p.flowing = status.Traffic != nil && status.Traffic.State == v1alpha1.TrafficFlowing
 	if mailbox := p.mailbox(); mailbox != nil && mailbox.UID == j.UID() && !p.machine.cutOff && !p.mute && status.Verdict != "" && !reflect.DeepEqual(&mailbox.Status, &status) {
 		w.checkerWrites++
 		edit(w, mailbox.Name, func(mailbox *v1alpha1.IngressNode) { mailbox.Status = status })
@@ -131,18 +137,17 @@ func (p *post) listensOn(port int32) bool {
 	return p.judge != nil && slices.ContainsFunc(p.judge.Ports(p.w.now), func(held judge.Port) bool { return held.Number == port && !held.Closed })
 }
 
-// probe carries one health check to the checker, and reports whether it passed.
-func (p *post) probe(from netip.Addr, tcpOnly bool, stateHeader string) bool {
+// probe carries one health check to the checker. It returns the call, if there is a request, and whether it connected.
+func (p *post) probe(from netip.Addr, tcpOnly bool, stateHeader string) (*judge.Call, bool) {
 	if p.judge == nil {
-		return false
+		return nil, false
 	}
-	defer p.think()
 	p.sourcePort++
 	source, open := netip.AddrPortFrom(from, p.sourcePort), p.listensOn(p.healthPort)
 	p.judge.Knock(source, p.healthPort, p.w.now)
 	if tcpOnly || !open {
-		return open
+		return nil, open
 	}
 	p.judge.Accepted(source, p.healthPort, p.w.now)
-	return p.judge.Probe(from, p.healthPort, stateHeader, p.w.now).OK
+	return p.judge.Receive(from, p.healthPort, stateHeader, p.w.now), true
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/revision"
+	"github.com/mumoshu/ingress-daemonset-controller/test/haproxy"
 )
 
 const zoneLabel = "topology.kubernetes.io/zone"
@@ -82,7 +83,7 @@ func (e *edge) meet(m *machine) {
 	p.excuse()
 	e.posts[m.name] = p
 	for _, b := range e.balancers {
-		s := &server{balancer: b, post: p}
+		s := &server{balancer: b, post: p, checks: haproxy.Server{Fall: b.fall, Rise: b.rise}}
 		p.servers = append(p.servers, s)
 		s.start()
 	}

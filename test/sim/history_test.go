@@ -55,6 +55,11 @@ var specEdits = []func(*edge){
 	func(e *edge) {
 		e.delete()
 		e.w.await("the set is gone", func() bool { return e.set() == nil })
+		for _, pod := range all(e.w, e.isProxy) {
+			if owner := metav1.GetControllerOf(pod); owner != nil {
+				e.w.doomed[string(owner.UID)] = true
+			}
+		}
 		e.release(works)
 		e.w.disturbAll()
 	},
@@ -214,7 +219,7 @@ func (m *machine) loseObject() func() {
 	w := m.w
 	e := pick(w, w.edges...)
 	if deployment := get[*appsv1.Deployment](w, e.name+"-"+m.name); deployment != nil && w.chance(0.5) {
-		w.byHand[string(deployment.UID)] = true
+		w.doomed[string(deployment.UID)] = true
 		w.api.delete(deployment)
 	} else if mailbox := e.posts[m.name].mailbox(); mailbox != nil && mailbox.Spec.Backend == nil {
 		w.api.delete(mailbox)
@@ -222,8 +227,8 @@ func (m *machine) loseObject() func() {
 	return func() {}
 }
 
-func (w *world) deletedByHand(pod *corev1.Pod) bool {
-	return len(pod.OwnerReferences) > 0 && w.byHand[string(pod.OwnerReferences[0].UID)]
+func (w *world) wasDoomed(pod *corev1.Pod) bool {
+	return len(pod.OwnerReferences) > 0 && w.doomed[string(pod.OwnerReferences[0].UID)]
 }
 
 func (w *world) disturbAll() {

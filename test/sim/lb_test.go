@@ -1,9 +1,11 @@
 package sim
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/netip"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -11,7 +13,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
+	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/judge"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/fleet"
+	"github.com/mumoshu/ingress-daemonset-controller/test/haproxy"
 )
 
 // style is how a load balancer learns that a node is in or out.
@@ -41,6 +45,8 @@ type balancer struct {
 	address    netip.Addr
 	interval   time.Duration
 	fall, rise int
+	// timeout is how long it waits for an answer, if not for one interval.
+	timeout time.Duration
 	// deaf means that it probes, and sends whatever the answer.
 	deaf bool
 }
@@ -49,11 +55,13 @@ func (b *balancer) String() string {
 	return fmt.Sprintf("%s, inter %s fall %d rise %d", b.style, b.interval, b.fall, b.rise)
 }
 
-// server is one node as one load balancer holds it. health is HAProxy's counter.
+// server is one node as one load balancer holds it.
 type server struct {
 	*balancer
-	post      *post
-	health    int
+	post   *post
+	checks haproxy.Server
+	// held is the probe that the checker has yet to answer, if any.
+	held      *heldProbe
 	agentDown bool
 	// told is whether a detacher or a driver has put the node in.
 	told    bool
@@ -67,7 +75,7 @@ func (s *server) in() bool {
 	case nodePort:
 		return true
 	default:
-		return s.deaf || s.health >= s.rise && !s.agentDown
+		return s.deaf || s.checks.Up() && !s.agentDown
 	}
 }
 
@@ -87,44 +95,66 @@ func (s *server) start() {
 		w.repeat(0, s.interval, s.followAnnotation)
 	case driver, nodePort:
 	default:
-		w.repeat(w.between(0, s.interval), s.interval, s.check)
+		w.after(w.between(0, s.interval), s.check)
 		if s.style == agentCheck {
 			w.repeat(0, 500*time.Millisecond, s.pollAgent)
 		}
 	}
 }
 
-func (s *server) check() bool {
-	passed := s.post.probe(s.address, s.style == tcpCheck, s.stateHeader())
-	s.change(func() {
-		switch {
-		case passed && s.health+1 >= s.rise:
-			s.health = s.rise + s.fall - 1
-		case passed:
-			s.health++
-		case s.health > s.rise:
-			s.health--
-		default:
-			s.health = 0
-		}
-	})
-	s.post.reviewExcuse()
-	return true
+// heldProbe is a call, the checker that has it, and when that checker means to answer.
+type heldProbe struct {
+	call    *judge.Call
+	checker *judge.Judge
+	until   time.Time
 }
 
-func (s *server) stateHeader() string {
-	state := "UP"
-	switch {
-	case s.style != stateCheck:
-		return ""
-	case s.health == 0:
-		state = "DOWN"
-	case s.health < s.rise:
-		state = fmt.Sprintf("DOWN %d/%d", s.health, s.rise)
-	case s.health < s.rise+s.fall-1:
-		state = fmt.Sprintf("UP %d/%d", s.health-s.rise+1, s.fall)
+func (s *server) check() {
+	p, header := s.post, ""
+	if s.style == stateCheck {
+		header = s.checks.StateHeader()
 	}
-	return state + "; name=edge/" + s.post.machine.name + "; node=lb"
+	call, open := p.probe(s.address, s.style == tcpCheck, header)
+	if call == nil {
+		s.take(open)
+	} else {
+		s.held = &heldProbe{call: call, checker: p.judge}
+	}
+	if p.judge != nil {
+		p.think()
+	}
+	if held := s.held; held != nil {
+		p.w.after(cmp.Or(s.timeout, s.interval), func() {
+			if s.held == held {
+				s.take(false)
+			}
+		})
+	}
+}
+
+// collect takes the answer to the held probe, if the checker is ready to give it.
+func (s *server) collect() {
+	p, held := s.post, s.held
+	if held == nil || held.checker != p.judge {
+		return
+	}
+	if until := p.judge.HoldUntil(held.call, p.w.now); !until.After(p.w.now) {
+		s.take(p.judge.Reply(held.call, p.w.now).OK)
+	} else if !until.Equal(held.until) {
+		held.until = until
+		p.w.at(until, func() {
+			if s.held == held && p.judge != nil {
+				p.think()
+			}
+		})
+	}
+}
+
+func (s *server) take(passed bool) {
+	s.held = nil
+	s.change(func() { s.checks.Take(passed) })
+	s.post.reviewExcuse()
+	s.post.w.after(s.interval, s.check)
 }
 
 func (s *server) pollAgent() bool {
@@ -147,7 +177,9 @@ func (s *server) send() {
 	p.w.repeat(p.w.between(0, trafficGap), trafficGap, func() bool {
 		if s.sending = p.judge != nil && p.judge.Spec().WatchTraffic; s.sending && s.in() && !p.clientsGone && p.answers() {
 			p.judge.Connection(s.address, p.w.now)
-			p.think()
+			if !p.flowing { // One more connection cannot change that.
+				p.think()
+			}
 		}
 		return s.sending
 	})
@@ -184,8 +216,10 @@ func (m *manager) callDriver(_ context.Context, _, _ string, backend *v1alpha1.B
 	return fleet.Answer{OK: true}
 }
 
-// query is a Prometheus whose error rate is 1 while an erring pod runs.
-func (w *world) query(context.Context, string) fleet.Answer {
-	erringPods := all(w, func(pod *corev1.Pod) bool { return fleet.Answering(pod) && behaviourOf(&pod.Spec) == erring })
+// query is a Prometheus whose error rate is 1 while an erring pod runs. A query is a pattern for "<set> <node>".
+func (w *world) query(_ context.Context, query string) fleet.Answer {
+	erringPods := all(w, func(pod *corev1.Pod) bool {
+		return fleet.Answering(pod) && behaviourOf(&pod.Spec) == erring && regexp.MustCompile(query).MatchString(pod.Labels["app"]+" "+pod.Spec.NodeName)
+	})
 	return fleet.Answer{OK: !w.chance(w.faults.driver), Value: float64(min(1, len(erringPods))), ValidFor: 5 * time.Second}
 }

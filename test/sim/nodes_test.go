@@ -26,7 +26,7 @@ func (m *machine) suffer(mishap string) (undo func()) {
 
 func TestNodeDeletedInEachPhaseFreesItsSlotAndLeavesNothing(t *testing.T) {
 	for _, phase := range updatePhases {
-		w, e := story(t, 1, haproxy(httpCheck))
+		w, e := story(t, 1, behind(httpCheck))
 		e.release(works)
 		m := e.awaitPhase(phase)
 		register := m.suffer("is deleted")
@@ -42,7 +42,7 @@ func TestNodeDeletedInEachPhaseFreesItsSlotAndLeavesNothing(t *testing.T) {
 
 func TestNodeMadeAgainUnderItsNameStartsAfresh(t *testing.T) {
 	for _, phase := range updatePhases {
-		w, e := story(t, 1, haproxy(httpCheck))
+		w, e := story(t, 1, behind(httpCheck))
 		e.release(works)
 		m := e.awaitPhase(phase)
 		oldUID := m.node().UID
@@ -54,7 +54,7 @@ func TestNodeMadeAgainUnderItsNameStartsAfresh(t *testing.T) {
 }
 
 func TestDeadNodeIsSkippedAndNamed(t *testing.T) {
-	w, e := story(t, 1, haproxy(httpCheck))
+	w, e := story(t, 1, behind(httpCheck))
 	revive := w.machines[2].suffer("loses power")
 	w.run(aftermath)
 	e.release(works)
@@ -67,7 +67,7 @@ func TestDeadNodeIsSkippedAndNamed(t *testing.T) {
 func TestNodeThatDiesInFlightGivesUpItsSlotAtTheDeadline(t *testing.T) {
 	for _, phase := range updatePhases {
 		for _, mishap := range []string{"loses power", "is cut off", "is tainted"} {
-			w, e := story(t, 1, haproxy(httpCheck))
+			w, e := story(t, 1, behind(httpCheck))
 			e.release(works)
 			undo := e.awaitPhase(phase).suffer(mishap)
 			w.await("the others are updated", func() bool { return e.ready() && len(e.serving(e.image())) >= 5 })
@@ -78,7 +78,7 @@ func TestNodeThatDiesInFlightGivesUpItsSlotAtTheDeadline(t *testing.T) {
 }
 
 func TestRolloutWaitsAtTheFloor(t *testing.T) {
-	w, e := story(t, 1, haproxy(httpCheck))
+	w, e := story(t, 1, behind(httpCheck))
 	var revive func()
 	for _, m := range w.machines[:3] {
 		revive = m.suffer("loses power")
@@ -92,7 +92,7 @@ func TestRolloutWaitsAtTheFloor(t *testing.T) {
 }
 
 func TestHoldsStopAtTheFloorAndKeepTheirPods(t *testing.T) {
-	w, e := story(t, 1, haproxy(httpCheck))
+	w, e := story(t, 1, behind(httpCheck))
 	var releases []func()
 	for _, m := range w.machines {
 		releases = append(releases, m.suffer("is held"))
@@ -107,7 +107,7 @@ func TestHoldsStopAtTheFloorAndKeepTheirPods(t *testing.T) {
 }
 
 func TestAutoscalersTaintDetachesAtOnceWhateverTheBudget(t *testing.T) {
-	w, e := story(t, 1, haproxy(httpCheck))
+	w, e := story(t, 1, behind(httpCheck))
 	for _, m := range w.machines[:4] {
 		m.suffer("is marked by an autoscaler")
 	}
@@ -119,7 +119,7 @@ func TestAutoscalersTaintDetachesAtOnceWhateverTheBudget(t *testing.T) {
 func TestDrainedNodeStaysOutUntilUncordonedWhateverItsPhase(t *testing.T) {
 	for _, phase := range updatePhases {
 		for _, delay := range []time.Duration{0, 500 * time.Millisecond, time.Second} {
-			w, e := story(t, 1, haproxy(httpCheck))
+			w, e := story(t, 1, behind(httpCheck))
 			e.release(works)
 			m := e.awaitPhase(phase)
 			w.run(delay)
@@ -134,7 +134,7 @@ func TestDrainedNodeStaysOutUntilUncordonedWhateverItsPhase(t *testing.T) {
 }
 
 func TestEvictionWithNoCordonReturnsTheNode(t *testing.T) {
-	w, e := story(t, 1, haproxy(httpCheck))
+	w, e := story(t, 1, behind(httpCheck))
 	pod := e.posts["node-1"].proxies()[0]
 	assert.False(t, w.evict(pod))
 	w.await("the pod goes", func() bool { return get[*corev1.Pod](w, pod.Name) == nil })
@@ -142,7 +142,7 @@ func TestEvictionWithNoCordonReturnsTheNode(t *testing.T) {
 }
 
 func TestNewNodeGetsTheLastGoodRevisionUntilTheNewOneIsProved(t *testing.T) {
-	w, e := story(t, 1, haproxy(httpCheck))
+	w, e := story(t, 1, behind(httpCheck))
 	e.release(neverReady)
 	e.awaitPhase(v1alpha1.NodeUpdating)
 	m := w.addMachine()
@@ -150,7 +150,7 @@ func TestNewNodeGetsTheLastGoodRevisionUntilTheNewOneIsProved(t *testing.T) {
 }
 
 func TestOldPoolStaysUntilTheNewOneServes(t *testing.T) {
-	w, e := story(t, 1, haproxy(httpCheck))
+	w, e := story(t, 1, behind(httpCheck))
 	e.spec.NodeSelector = map[string]string{zoneLabel: "zone-0"}
 	w.disturbAll()
 	e.apply("one pool")
@@ -171,7 +171,7 @@ func TestOldPoolStaysUntilTheNewOneServes(t *testing.T) {
 }
 
 func TestSelectorThatMatchesNoNodeRemovesNothing(t *testing.T) {
-	w, e := story(t, 1, haproxy(httpCheck))
+	w, e := story(t, 1, behind(httpCheck))
 	e.spec.NodeSelector = map[string]string{"egde": "true"}
 	e.apply("a typo")
 	w.await("it stalls", e.stalled(v1alpha1.ReasonNoNodesSelected))
@@ -180,7 +180,7 @@ func TestSelectorThatMatchesNoNodeRemovesNothing(t *testing.T) {
 }
 
 func TestOrphanedPodsServeOnAndAreTakenBackWithNoRestart(t *testing.T) {
-	w, e := story(t, 1, haproxy(httpCheck))
+	w, e := story(t, 1, behind(httpCheck))
 	pods := all[*corev1.Pod](w, nil)
 	e.orphanAndReapply()
 	e.awaitServing(6)
@@ -190,7 +190,7 @@ func TestOrphanedPodsServeOnAndAreTakenBackWithNoRestart(t *testing.T) {
 
 func TestDeletingASetTakesItsNodesOutBeforeItsPods(t *testing.T) {
 	for _, s := range []style{httpCheck, detacher, driver} {
-		w, e := story(t, 1, haproxy(s))
+		w, e := story(t, 1, behind(s))
 		e.delete()
 		w.await("the set is gone", func() bool {
 			for _, p := range e.posts {
@@ -203,7 +203,7 @@ func TestDeletingASetTakesItsNodesOutBeforeItsPods(t *testing.T) {
 }
 
 func TestMarksOfASetThatWasForcedAwayComeOff(t *testing.T) {
-	w, e := story(t, 1, haproxy(detacher), func(e *edge) { e.spec.HealthCheckNodePorts = []int32{e.healthPort} })
+	w, e := story(t, 1, behind(detacher), func(e *edge) { e.spec.HealthCheckNodePorts = []int32{e.healthPort} })
 	e.release(works)
 	e.awaitPhase(v1alpha1.NodeUpdating)
 	w.managers[0].stop()
@@ -221,7 +221,7 @@ func TestAdoptedPodsComeBackIfTheFirstRevisionFails(t *testing.T) {
 		w.addMachine()
 	}
 	w.startManager()
-	e := w.addEdge(haproxy(httpCheck))
+	e := w.addEdge(behind(httpCheck))
 	e.inherit()
 	e.release(crashes)
 	w.await("it stalls", e.stalled(v1alpha1.ReasonRevisionFailed))
@@ -231,7 +231,7 @@ func TestAdoptedPodsComeBackIfTheFirstRevisionFails(t *testing.T) {
 }
 
 func TestPodThatOnlyTheCacheTakesForDeadStillNeedsASlot(t *testing.T) {
-	w, e := story(t, 1, haproxy(httpCheck), func(e *edge) { e.rolling().PrePull = ptr.To(false) })
+	w, e := story(t, 1, behind(httpCheck), func(e *edge) { e.rolling().PrePull = ptr.To(false) })
 	mend := w.machines[5].suffer("has its proxies crash")
 	w.run(time.Second)
 	w.managers[0].caughtUp[reflect.TypeFor[*corev1.Pod]()] = w.now.Add(2 * time.Minute)

@@ -41,7 +41,7 @@ func (w *world) checkWrite(before, after client.Object) {
 				e.posts[old.Spec.NodeName].checkNoLoss(old)
 			}
 		case *appsv1.Deployment:
-			if e.owns(object) {
+			if old, _ := before.(*appsv1.Deployment); e.owns(object) && (old == nil || old.Annotations[v1alpha1.RevisionAnnotation] != object.Annotations[v1alpha1.RevisionAnnotation]) {
 				e.checkBadRevisionStops(object)
 			}
 		case *v1alpha1.IngressDaemonSet:
@@ -56,7 +56,7 @@ func (w *world) checkWrite(before, after client.Object) {
 func (p *post) checkNoLoss(pod *corev1.Pod) {
 	set := p.set()
 	// Deleting a set does not wait for traffic, and a Node that is deleted has nobody left to tell.
-	if p.answers() || p.machine.off || p.machine.node() == nil || p.w.deletedByHand(pod) || set == nil || set.DeletionTimestamp != nil {
+	if p.answers() || p.machine.off || p.machine.node() == nil || p.w.wasDoomed(pod) || set == nil || set.DeletionTimestamp != nil {
 		return
 	}
 	for _, s := range p.servers {

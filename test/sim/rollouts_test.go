@@ -19,7 +19,7 @@ import (
 	"github.com/mumoshu/ingress-daemonset-controller/internal/snapshot"
 )
 
-func haproxy(s style) *balancer {
+func behind(s style) *balancer {
 	return &balancer{style: s, interval: 2 * time.Second, fall: 3, rise: 2}
 }
 
@@ -101,7 +101,7 @@ func TestCrashBeforeAndAfterEachWriteOfARollout(t *testing.T) {
 
 func TestThreeBadTemplatesAndThenAGoodOne(t *testing.T) {
 	for _, pause := range []time.Duration{time.Second, 12 * time.Second, 2 * time.Minute} {
-		w, e := story(t, 1, haproxy(httpCheck))
+		w, e := story(t, 1, behind(httpCheck))
 		for range 3 {
 			e.release(neverReady)
 			w.run(pause)
@@ -114,7 +114,7 @@ func TestThreeBadTemplatesAndThenAGoodOne(t *testing.T) {
 
 func TestTwoTemplatesAMomentApartWithALaggingCache(t *testing.T) {
 	for seed := range uint64(10) {
-		w, e := story(t, seed, haproxy(httpCheck))
+		w, e := story(t, seed, behind(httpCheck))
 		w.faults.lag = 3 * time.Second
 		e.release(works)
 		w.run(w.between(0, 3*time.Second))
@@ -125,7 +125,7 @@ func TestTwoTemplatesAMomentApartWithALaggingCache(t *testing.T) {
 
 func TestBadRevisionIsRolledBackAndNotTriedAgain(t *testing.T) {
 	for _, does := range []behaviour{neverReady, crashes} {
-		w, e := story(t, 1, haproxy(httpCheck))
+		w, e := story(t, 1, behind(httpCheck))
 		e.release(does)
 		w.await("it stalls", e.stalled(v1alpha1.ReasonRevisionFailed))
 		w.await("every node is back", func() bool { return len(e.serving("works:0")) == 6 })
@@ -138,7 +138,7 @@ func TestBadRevisionIsRolledBackAndNotTriedAgain(t *testing.T) {
 }
 
 func TestOnFailurePauseLeavesTheNodeForInspectionUntilAborted(t *testing.T) {
-	w, e := story(t, 1, haproxy(httpCheck), func(e *edge) { e.rolling().OnFailure = v1alpha1.FailurePause })
+	w, e := story(t, 1, behind(httpCheck), func(e *edge) { e.rolling().OnFailure = v1alpha1.FailurePause })
 	e.release(crashes)
 	w.await("it stalls", e.stalled(v1alpha1.ReasonRevisionFailed))
 	w.run(10 * time.Minute)
@@ -151,7 +151,7 @@ func TestOnFailurePauseLeavesTheNodeForInspectionUntilAborted(t *testing.T) {
 
 func TestWhatPreparingFindsTakesNoNodeOut(t *testing.T) {
 	for does, reason := range map[behaviour]string{missing: v1alpha1.ReasonImagePullFailed, refused: v1alpha1.ReasonPreflightFailed} {
-		w, e := story(t, 1, haproxy(httpCheck))
+		w, e := story(t, 1, behind(httpCheck))
 		e.release(does)
 		w.await("it stalls", e.stalled(reason))
 		w.run(5 * time.Minute)
@@ -160,7 +160,7 @@ func TestWhatPreparingFindsTakesNoNodeOut(t *testing.T) {
 }
 
 func TestProgressDeadlineStartsWhenTheOldPodsAreGone(t *testing.T) {
-	w, e := story(t, 1, haproxy(httpCheck), func(e *edge) { e.spec.ProgressDeadlineSeconds = ptr.To[int32](200) })
+	w, e := story(t, 1, behind(httpCheck), func(e *edge) { e.spec.ProgressDeadlineSeconds = ptr.To[int32](200) })
 	w.machines[0].exitDelay = 300 * time.Second
 	e.release(works)
 	w.await("the rollout ends", func() bool { return e.ready() || e.set().Status.FailedRevision != "" })
@@ -168,7 +168,7 @@ func TestProgressDeadlineStartsWhenTheOldPodsAreGone(t *testing.T) {
 }
 
 func TestCanaryWaitsForPromotionAndAGoodRevisionSkipsIt(t *testing.T) {
-	w, e := story(t, 1, haproxy(httpCheck), func(e *edge) {
+	w, e := story(t, 1, behind(httpCheck), func(e *edge) {
 		e.rolling().Canary = &v1alpha1.Canary{Nodes: ptr.To[int32](2), BakeSeconds: ptr.To[v1alpha1.Seconds](30), Manual: true}
 	})
 	e.release(works)
@@ -183,8 +183,8 @@ func TestCanaryWaitsForPromotionAndAGoodRevisionSkipsIt(t *testing.T) {
 }
 
 func TestCanaryCheckFailsARevisionAndAFailedQueryNeverPassesOne(t *testing.T) {
-	w, e := story(t, 1, haproxy(httpCheck), func(e *edge) {
-		e.rolling().Canary = &v1alpha1.Canary{BakeSeconds: ptr.To[v1alpha1.Seconds](30), Checks: []v1alpha1.Check{{Name: "errors", Query: "errors", Max: "0.5"}}}
+	w, e := story(t, 1, behind(httpCheck), func(e *edge) {
+		e.rolling().Canary = &v1alpha1.Canary{BakeSeconds: ptr.To[v1alpha1.Seconds](30), Checks: []v1alpha1.Check{{Name: "errors", Query: ".", Max: "0.5"}}}
 	})
 	e.release(erring)
 	w.await("it stalls", e.stalled(v1alpha1.ReasonRevisionFailed))
@@ -199,7 +199,7 @@ func TestCanaryCheckFailsARevisionAndAFailedQueryNeverPassesOne(t *testing.T) {
 }
 
 func TestPauseLetsTheNodeInFlightFinish(t *testing.T) {
-	w, e := story(t, 1, haproxy(httpCheck))
+	w, e := story(t, 1, behind(httpCheck))
 	e.release(works)
 	e.awaitPhase(v1alpha1.NodeDetaching)
 	e.spec.Paused = true
@@ -211,7 +211,7 @@ func TestPauseLetsTheNodeInFlightFinish(t *testing.T) {
 }
 
 func TestChangingAnOverrideRollsOnlyItsNodes(t *testing.T) {
-	w, e := story(t, 1, haproxy(httpCheck))
+	w, e := story(t, 1, behind(httpCheck))
 	before := all(w, e.isProxy)
 	e.retunePool()
 	w.await("it is ready", e.ready)
@@ -221,7 +221,7 @@ func TestChangingAnOverrideRollsOnlyItsNodes(t *testing.T) {
 }
 
 func TestSurgeWithNoRoomBecomesADetach(t *testing.T) {
-	w, e := story(t, 1, haproxy(httpCheck), func(e *edge) { e.spec.Template.Spec.HostNetwork = false })
+	w, e := story(t, 1, behind(httpCheck), func(e *edge) { e.spec.Template.Spec.HostNetwork = false })
 	w.machines[2].full = true
 	e.release(works)
 	assert.Equal(t, "node-3", e.awaitPhase(v1alpha1.NodeDetaching).name)
@@ -229,7 +229,7 @@ func TestSurgeWithNoRoomBecomesADetach(t *testing.T) {
 }
 
 func TestDetachWithNoSignalStallsUntilTheGapIsAccepted(t *testing.T) {
-	w, e := story(t, 1, haproxy(nodePort), func(e *edge) { e.spec.Template.Spec.HostNetwork = true })
+	w, e := story(t, 1, behind(nodePort), func(e *edge) { e.spec.Template.Spec.HostNetwork = true })
 	e.release(works)
 	w.await("it stalls", e.stalled(v1alpha1.ReasonNoDetachSignal))
 	w.run(time.Minute)
@@ -244,7 +244,7 @@ func TestDetachWithNoSignalStallsUntilTheGapIsAccepted(t *testing.T) {
 func TestForecastAgreesWithWhatHappens(t *testing.T) {
 	var took, estimated time.Duration
 	for seed := range uint64(20) {
-		w, e := story(t, seed, haproxy([]style{httpCheck, driver, nodePort, detacher}[seed%4]))
+		w, e := story(t, seed, behind([]style{httpCheck, driver, nodePort, detacher}[seed%4]))
 		e.rolling().TopologyKey, e.rolling().PrePull = pick(w, "", zoneLabel), ptr.To(false)
 		e.release(works)
 		e.awaitServing(6)
@@ -276,7 +276,7 @@ func TestForecastAgreesWithWhatHappens(t *testing.T) {
 }
 
 func TestZonesGoInOrderWhateverTheBudget(t *testing.T) {
-	_, e := story(t, 1, haproxy(httpCheck), func(e *edge) {
+	_, e := story(t, 1, behind(httpCheck), func(e *edge) {
 		e.rolling().TopologyKey = zoneLabel
 		e.setBudget(2)
 	})

@@ -84,7 +84,10 @@ func (w *world) drawCluster() {
 
 func (w *world) drawEdge(mayAnnotate bool) {
 	probing := func(styles ...style) *balancer {
-		return &balancer{style: pick(w, styles...), interval: pick(w, time.Second, 2*time.Second), fall: pick(w, 1, 2, 3, 3, 6), rise: pick(w, 1, 2, 2, 5)}
+		return &balancer{
+			style: pick(w, styles...), interval: pick(w, time.Second, 2*time.Second), timeout: pick(w, 0, 0, 300*time.Millisecond),
+			fall: pick(w, 1, 2, 3, 3, 6), rise: pick(w, 1, 2, 2, 5),
+		}
 	}
 	balancers := []*balancer{probing(httpCheck, httpCheck, tcpCheck, stateCheck, stateCheck, agentCheck, driver, nodePort)}
 	if mayAnnotate && w.chance(0.15) {
@@ -116,7 +119,7 @@ func (w *world) drawEdge(mayAnnotate bool) {
 	if w.chance(0.25) {
 		w.await(e.name+" is ready", e.ready)
 		rolling.Canary = &v1alpha1.Canary{
-			Nodes: ptr.To(pick[int32](w, 1, 2)), BakeSeconds: ptr.To[v1alpha1.Seconds](10), Checks: []v1alpha1.Check{{Name: "errors", Query: "errors", Max: "0.5"}},
+			Nodes: ptr.To(pick[int32](w, 1, 2)), BakeSeconds: ptr.To[v1alpha1.Seconds](10), Checks: []v1alpha1.Check{{Name: "errors", Query: e.name + " $nodes$", Max: "0.5"}},
 		}
 		e.apply("a canary")
 	}

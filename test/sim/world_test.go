@@ -33,13 +33,13 @@ type world struct {
 	// managerWrites and checkerWrites count the writes that landed.
 	managerWrites, checkerWrites int
 	lastDisturbed                time.Time
-	// byHand holds the UIDs of what a person deleted, whose pods no promise covers.
-	byHand          map[string]bool
+	// doomed holds the UIDs of the Deployments that a person deleted, or whose set one did. No promise covers their pods.
+	doomed          map[string]bool
 	templateWritten map[string]time.Time
 }
 
 func newWorld(t *testing.T, seed uint64) *world {
-	w := &world{t: t, seed: seed, random: rand.New(rand.NewPCG(seed, 0)), now: epoch, pending: map[string]bool{}, byHand: map[string]bool{}, templateWritten: map[string]time.Time{}}
+	w := &world{t: t, seed: seed, random: rand.New(rand.NewPCG(seed, 0)), now: epoch, pending: map[string]bool{}, doomed: map[string]bool{}, templateWritten: map[string]time.Time{}}
 	w.api = newStore(w)
 	return w
 }

@@ -19,6 +19,7 @@ import (
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
 	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/judge"
+	"github.com/mumoshu/ingress-daemonset-controller/test/haproxy"
 	"github.com/mumoshu/ingress-daemonset-controller/test/lab"
 )
 
@@ -50,9 +51,10 @@ type post struct {
 	mailbox *v1alpha1.IngressNode
 	pods    map[string]*corev1.Pod
 	// judge is nil until the node has a checker pod that runs.
-	judge *judge.Judge
-	// health is HAProxy's counter: the node is up from rise on.
-	health                    int
+	judge  *judge.Judge
+	checks haproxy.Server
+	// held is the probe that has yet to be answered. nextProbe is then when it will be.
+	held                      *judge.Call
 	nextProbe, nextConnection time.Time
 	hadReadyPod               bool
 }
@@ -63,6 +65,7 @@ func (e *edge) start(ctx context.Context) error {
 		// HAProxy spreads its servers' probes over one interval.
 		offset := probeInterval * time.Duration(i) / time.Duration(*nodeCount)
 		p := &post{edge: e, changes: make(chan func(), 64), pods: map[string]*corev1.Pod{}, nextProbe: time.Now().Add(offset)}
+		p.checks = haproxy.Server{Fall: fall, Rise: rise}
 		e.posts[nodeName(i)] = p
 		e.running.Go(func() { p.run(ctx) })
 	}
@@ -123,7 +126,7 @@ func (p *post) think(ctx context.Context, now time.Time) time.Time {
 		return p.nextProbe
 	}
 	ready := judge.ReadyPods(judge.Proxies(pods, proxyName, nil))
-	if p.hadReadyPod && len(ready) == 0 && p.up() {
+	if p.hadReadyPod && len(ready) == 0 && p.checks.Up() {
 		p.exposed.Add(1)
 	}
 	p.hadReadyPod = len(ready) > 0
@@ -154,7 +157,7 @@ func (p *post) think(ctx context.Context, now time.Time) time.Time {
 		}
 	}
 	earlier(j.NextWake(now))
-	if j.Spec().WatchTraffic && p.up() {
+	if j.Spec().WatchTraffic && p.checks.Up() {
 		earlier(cmp.Or(p.nextConnection, now))
 	}
 	return wake
@@ -162,7 +165,7 @@ func (p *post) think(ctx context.Context, now time.Time) time.Time {
 
 // send gives the checker the connections since the last call, each at its own time.
 func (p *post) send(now time.Time) {
-	if !p.up() || !p.judge.Spec().WatchTraffic {
+	if !p.checks.Up() || !p.judge.Spec().WatchTraffic {
 		p.nextConnection = time.Time{}
 		return
 	}
@@ -174,38 +177,29 @@ func (p *post) send(now time.Time) {
 	}
 }
 
-func (p *post) up() bool { return p.health >= rise }
-
+// probe makes a probe if one is due, and takes its answer once the checker gives it.
 func (p *post) probe(now time.Time) {
-	const full = rise + fall - 1
-	if now.Before(p.nextProbe) {
+	if p.held == nil && now.Before(p.nextProbe) {
 		return
 	}
-	for !p.nextProbe.After(now) {
-		p.nextProbe = p.nextProbe.Add(probeInterval)
-	}
-	state, wasUp := "DOWN", p.up()
-	switch {
-	case p.health == full:
-		state = "UP"
-	case wasUp:
-		state = fmt.Sprintf("UP %d/%d", p.health-rise+1, fall)
-	case p.health > 0:
-		state = fmt.Sprintf("DOWN %d/%d", p.health, rise)
-	}
-	if p.judge != nil && p.judge.Probe(balancerAddress, healthPort, state+"; name=nodes/node; node=balancer", now).OK {
-		if p.health++; p.up() {
-			p.health = full
+	passed, wasUp := false, p.checks.Up()
+	if j := p.judge; j != nil {
+		if p.held == nil {
+			p.held = j.Receive(balancerAddress, healthPort, p.checks.StateHeader(), now)
 		}
-	} else if p.health--; !p.up() {
-		p.health = 0
+		if p.nextProbe = j.HoldUntil(p.held, now); p.nextProbe.After(now) {
+			return
+		}
+		passed = j.Reply(p.held, now).OK
 	}
+	p.checks.Take(passed)
+	p.held, p.nextProbe = nil, now.Add(probeInterval)
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
 	switch {
-	case p.up() && !wasUp:
+	case p.checks.Up() && !wasUp:
 		p.serving++
-	case wasUp && !p.up():
+	case wasUp && !p.checks.Up():
 		p.serving--
 		p.fewest = min(p.fewest, p.serving)
 	}

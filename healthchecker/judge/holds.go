@@ -1,0 +1,83 @@
+package judge
+
+import (
+	"time"
+
+	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
+)
+
+// longestHold bounds what a caller can make the checker keep open.
+const longestHold = 10 * time.Second
+
+// HoldUntil returns when to Reply to a call, which may be now. Ask again after any change of the spec or the pods.
+//
+// HAProxy probes again one interval after the last answer, so the time of an answer sets the time of the next probe. A
+// call is held only if its own header shows that failing it moves nothing, so it does no harm if it times out instead,
+// and only if that header brings no news of the view.
+func (j *Judge) HoldUntil(call *Call, now time.Time) time.Time {
+	p := call.prober
+	if p == nil || p.inHand != call || !p.live(now) || call.state.view == "" || call.state.view != p.view {
+		return now
+	}
+	limit := call.arrived.Add(patience(p))
+	if left := j.failuresLeft(call, now); left > 0 {
+		return later(now, earlier(limit, j.failAt(p, left)))
+	}
+	// A node that is about to return gets its first success the moment that it can, and not at the next probe.
+	if call.state.rising && call.state.of == 0 && j.spec.WatchTraffic && !j.verdictFor(call, now).OK {
+		return later(now, limit)
+	}
+	return now
+}
+
+// patience is how long a call can be held. Unless it is told otherwise, HAProxy gives a check one interval.
+func patience(p *prober) time.Duration { return min(p.interval()*9/10, longestHold) }
+
+// failAt returns when to fail a countdown's probe, given the failures that are left with it, so that the deciding probe
+// comes when the slot is expected. The last failure is made to come early and wait, in case the slot does too.
+func (j *Judge) failAt(p *prober, left int32) time.Time {
+	if j.spec.SlotExpected == nil {
+		return time.Time{}
+	}
+	at := j.spec.SlotExpected.Add(-time.Duration(left) * p.interval())
+	if left > 1 {
+		return at.Add(-patience(p))
+	}
+	return at
+}
+
+// failuresLeft returns how many probes in a row, from this one on, are to fail although the node serves. That never
+// includes the deciding one.
+func (j *Judge) failuresLeft(call *Call, now time.Time) int32 {
+	p, state := call.prober, call.state
+	if j.spec.Countdown <= 0 || !j.serving() || !p.live(now) {
+		return 0
+	}
+	for _, other := range j.probers {
+		if other.protocol != v1alpha1.ProbeHTTP && other.live(now) {
+			return 0
+		}
+	}
+	switch {
+	case state.view == "":
+		return j.uncountedFailuresLeft(p, now)
+	case state.view == v1alpha1.ViewDown:
+		return 0
+	case state.of > 0:
+		return max(0, min(state.health-1, j.spec.Countdown-(state.of-state.health)))
+	case p.statedThreshold == 1, call.arrived.Add(patience(p)).Before(j.failAt(p, j.spec.Countdown)):
+		return 0
+	}
+	return j.spec.Countdown
+}
+
+// uncountedFailuresLeft is for a prober that does not say where it stands. It gets one run only: if runs were repeated,
+// one of several probers behind its address could meet failures alone.
+func (j *Judge) uncountedFailuresLeft(p *prober, now time.Time) int32 {
+	left := min(j.spec.Countdown, j.unhealthyThreshold()-1) - p.spent
+	expected := j.spec.SlotExpected
+	if p.successes < j.healthyThreshold() || p.spent == 0 && expected != nil && now.Add(time.Duration(left)*p.interval()).Before(expected.Time) {
+		return 0
+	}
+	return max(0, left)
+}
