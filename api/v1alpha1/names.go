@@ -36,6 +36,8 @@ const (
 	OverridesAnnotation = Group + "/overrides"
 	// SignalAnnotation holds the key of the detach annotation that is on a Deployment, so that it can come off again.
 	SignalAnnotation = Group + "/signal"
+	// FenceAnnotation, on a Deployment, holds the last generation that was changed only to make a late write fail.
+	FenceAnnotation = Group + "/fence"
 	// MarksAnnotation records, on a Node, which set put which mark there and what the mark replaced.
 	MarksAnnotation = Group + "/marks"
 	// EvictionAnnotation holds, on a pod, the last time that someone asked to evict it.

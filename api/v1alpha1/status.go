@@ -246,6 +246,10 @@ type NodeStatus struct {
 	// How many probes in a row it may fail while it waits for a slot.
 	// +optional
 	Countdown int32 `json:"countdown,omitempty"`
+	// The generation of its Deployment whose pods were last allowed to be taken. The node does not return before the
+	// Deployment has changed since.
+	// +optional
+	PermittedGeneration int64 `json:"permittedGeneration,omitempty"`
 	// The signals of this detach. Later edits of the spec do not change them.
 	// +optional
 	Signals Signals `json:"signals,omitzero"`

@@ -4785,6 +4785,12 @@ spec:
                       - Detach
                       - InPlace
                       type: string
+                    permittedGeneration:
+                      description: |-
+                        The generation of its Deployment whose pods were last allowed to be taken. The node does not return before the
+                        Deployment has changed since.
+                      format: int64
+                      type: integer
                     phase:
                       description: The step that it has reached.
                       enum:

@@ -16,6 +16,8 @@ import (
 // It is not safe for concurrent use.
 type Judge struct {
 	checker string
+	// firstCall is when anyone first called.
+	firstCall time.Time
 
 	uid        types.UID
 	generation int64
@@ -192,7 +194,7 @@ func (j *Judge) Status(now time.Time) v1alpha1.IngressNodeStatus {
 	status.Probers, status.ProberCount = j.reportProbers(now)
 	if j.traffic != nil {
 		status.AcceptingPorts = slices.Clone(j.dials.accepting)
-		status.Traffic = j.traffic.report(j.blind, j.dials.tried, j.balancers(now), now)
+		status.Traffic = j.traffic.report(j.blind, j.dials.tried && !now.Before(j.strangersKnownBy()), j.balancers(now), now)
 	} else if j.blind != "" {
 		status.Traffic = blindReport(j.blind) // Said at rest too, so that it can be mended before a rollout.
 	}
@@ -216,6 +218,9 @@ func (j *Judge) NextWake(now time.Time) time.Time {
 	}
 	if len(j.dialTargets()) > 0 {
 		wake.set(j.dials.next)
+	}
+	if j.traffic != nil {
+		wake.set(j.strangersKnownBy())
 	}
 	if j.traffic != nil && j.blind == "" {
 		j.traffic.wake(&wake, j.balancers(now))

@@ -43,9 +43,28 @@ func (j *Judge) called(key proberKey, plainlyBalancer bool, now time.Time) *prob
 		p = &prober{proberKey: key}
 		j.probers[key] = p
 	}
+	if j.firstCall.IsZero() {
+		j.firstCall = now
+	}
 	p.call(now)
 	p.established = p.established || p.steady() || len(p.gaps) > 0 && (plainlyBalancer || len(j.cidrs) > 0)
 	return p
+}
+
+// strangersKnownBy returns when the callers that a new checker has met, and cannot yet place, will have shown whether
+// they are probers. Until then the probers that it knows may not be all.
+func (j *Judge) strangersKnownBy() time.Time {
+	var slowest time.Duration
+	for _, p := range j.probers {
+		slowest = max(slowest, p.interval())
+	}
+	var known time.Time
+	for _, p := range j.probers {
+		if !p.established && p.last.Before(j.firstCall.Add(slowestInterval)) {
+			known = later(known, p.last.Add(3*slowest))
+		}
+	}
+	return known
 }
 
 // makeRoom never drops a live prober, so that a scan cannot make the gates forget one.

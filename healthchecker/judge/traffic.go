@@ -125,16 +125,16 @@ func blindReport(why string) *v1alpha1.Traffic {
 	return &v1alpha1.Traffic{State: v1alpha1.TrafficBlind, Message: clip(why, maxTrafficMessage)}
 }
 
-func (t *traffic) report(blind string, dialled bool, known balancers, now time.Time) *v1alpha1.Traffic {
+func (t *traffic) report(blind string, acquainted bool, known balancers, now time.Time) *v1alpha1.Traffic {
 	if blind != "" {
-		// Even this waits for the dials, because the controller takes the accepting ports as soon as it has a state.
-		if t.measured = t.measured || dialled; !t.measured {
+		// Even this waits, because the controller takes the accepting ports and the probers as soon as it has a state.
+		if t.measured = t.measured || acquainted; !t.measured {
 			return &v1alpha1.Traffic{State: v1alpha1.TrafficMeasuring}
 		}
 		return blindReport(blind)
 	}
 	report := &v1alpha1.Traffic{}
-	report.State, report.Message = t.judge(dialled, known, now)
+	report.State, report.Message = t.judge(acquainted, known, now)
 	switch {
 	case t.baseline != nil:
 		t.perMinute = int64(math.Ceil(t.baseline.Rate * 60))
@@ -152,11 +152,11 @@ func (t *traffic) report(blind string, dialled bool, known balancers, now time.T
 	return report
 }
 
-func (t *traffic) judge(dialled bool, known balancers, now time.Time) (v1alpha1.TrafficState, string) {
+func (t *traffic) judge(acquainted bool, known balancers, now time.Time) (v1alpha1.TrafficState, string) {
 	if !t.measured {
 		watched := t.heard.Sub(t.began)
 		enough := watched >= longestMeasuring || watched >= shortestMeasuring && (t.flowing() && !t.halfHeard(known) || t.baseline != nil)
-		if !dialled || !t.recalled || !enough {
+		if !acquainted || !t.recalled || !enough {
 			return v1alpha1.TrafficMeasuring, ""
 		}
 		if t.measured = true; t.flowing() {
@@ -175,6 +175,8 @@ func (t *traffic) judge(dialled bool, known balancers, now time.Time) (v1alpha1.
 		return v1alpha1.TrafficFlowing, ""
 	case t.attached && t.all.telling():
 		return v1alpha1.TrafficQuiet, ""
+	case !t.attached && !t.all.telling() && t.heard.Before(t.all.last().Add(longestMeanGap)):
+		return v1alpha1.TrafficMeasuring, "" // These few may be the first of many.
 	}
 	return v1alpha1.TrafficUnseen, ""
 }
@@ -204,6 +206,8 @@ func (t *traffic) wake(wake *alarm, known balancers) {
 		at(t.quietAt(known))
 	case t.baseline != nil:
 		at(t.silentSince().Add(t.baseline.Window))
+	case !t.attached && !t.all.telling():
+		at(t.all.last().Add(longestMeanGap))
 	case t.all.telling():
 		at(later(t.all.end(), t.missed.Add(time.Second)))
 	}

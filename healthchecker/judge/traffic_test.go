@@ -238,3 +238,56 @@ func TestANodeThatCarriedAnothersShareNeedNotGetItBack(t *testing.T) {
 	w.until("the load balancer", lb.up)
 	assert.Less(t, w.until("traffic", w.attached), time.Second)
 }
+
+func TestEvenTrafficNeedsAShorterSilenceThanRandomTraffic(t *testing.T) {
+	silence := func(random bool) time.Duration {
+		lb := usual().with(func(b *balancer) { b.gap, b.random = time.Second, random })
+		w := newWorld(t, 0, lb)
+		w.prepare()
+		w.run(time.Minute)
+		w.setAttached(false)
+		w.until("the load balancer", func() bool { return !lb.up() })
+		return w.until("silence", w.detached)
+	}
+	assert.Less(t, silence(false), 3100*time.Millisecond)
+	assert.Greater(t, silence(true), 6*time.Second)
+}
+
+func TestRandomTrafficIsSeldomTakenForSilence(t *testing.T) {
+	const connections = 200_000
+	draw, now, silences := rand.New(rand.NewPCG(1, 1)), time.Unix(1e9, 0), 0
+	var s stream
+	for range connections {
+		gap := time.Duration(draw.ExpFloat64() * float64(time.Second))
+		if s.count > recentCount && gap > s.window() {
+			silences++
+		}
+		now = now.Add(gap)
+		s.add(now)
+	}
+	assert.Less(t, silences, connections/2000)
+}
+
+func TestTheFirstFewConnectionsOfANewLoadBalancerAreNotOverlooked(t *testing.T) {
+	lb := usual().with(func(b *balancer) { b.gap = 0 })
+	w := newWorld(t, 0, lb)
+	w.prepare()
+	lb.gap, lb.nextSend, lb.deaf = time.Second, w.now, true
+	w.run(step)
+	w.setAttached(false)
+	w.never("no evidence", time.Minute, w.is(v1alpha1.TrafficUnseen))
+}
+
+func TestALoadBalancerThatHasJustReturnedIsAwaitedAgain(t *testing.T) {
+	late := &balancer{address: address(2), inter: time.Second, fall: 1, rise: 9, gap: 400 * time.Millisecond}
+	w := newWorld(t, 0, usual(), late)
+	w.prepare()
+	w.run(5 * time.Second)
+	for range 2 {
+		w.setAttached(false)
+		w.until("the detach", w.detached)
+		w.setAttached(true)
+		w.until("the attach", w.attached)
+		w.requireAll(true)
+	}
+}

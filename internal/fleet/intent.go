@@ -21,6 +21,8 @@ type Intent struct {
 	// Path decides the Deployment's strategy when Template is written.
 	Path     v1alpha1.Path
 	Replicas int32
+	// Fence is whether the Deployment must change even if nothing in it has to.
+	Fence bool
 	// Signals are those that should be out now.
 	Signals v1alpha1.Signals
 	// Checker is whether the node needs a checker.

@@ -2,6 +2,7 @@ package render
 
 import (
 	"math"
+	"strconv"
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -50,7 +51,7 @@ func deploymentWrites(s *fleet.Snapshot, intent *fleet.Intent) []Write {
 	value, signalled := before.Annotations[signalKey]
 	if before.Annotations[v1alpha1.SignalAnnotation] == signalKey && signalled == (signalKey != "") && value == signalValue &&
 		intent.Node.Replicas() == intent.Replicas && (intent.Frozen || before.Spec.MinReadySeconds == int32(s.Set.Spec.MinReadySeconds)) &&
-		!needsTemplate(intent) && !needsRecreate(intent) && !unclaimed(s.Set, before) {
+		!intent.Fence && !needsTemplate(intent) && !needsRecreate(intent) && !unclaimed(s.Set, before) {
 		return nil
 	}
 	return change(s.Set, before, func(after *appsv1.Deployment) { shape(after, s.Set, intent) })
@@ -95,6 +96,9 @@ func shape(deployment *appsv1.Deployment, set *v1alpha1.IngressDaemonSet, intent
 	delete(annotations, v1alpha1.SignalAnnotation)
 	if signal := intent.Signals.Deployment; signal != nil {
 		annotations[signal.Key], annotations[v1alpha1.SignalAnnotation] = signal.Value, signal.Key
+	}
+	if intent.Fence {
+		annotations[v1alpha1.FenceAnnotation] = strconv.FormatInt(deployment.Generation, 10)
 	}
 	spec.Replicas = ptr.To(intent.Replicas)
 	if !intent.Frozen {

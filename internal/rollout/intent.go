@@ -43,7 +43,7 @@ func (p *planner) fill(intent *fleet.Intent, n *node) {
 	intent.Checker = p.needsChecker(n)
 	intent.WatchTraffic = intent.Checker && (p.watches(n) || n == p.witness)
 	intent.PrePull = p.toPull(n)
-	intent.Path = v1alpha1.PathDetach
+	intent.Path, intent.Fence = v1alpha1.PathDetach, n.fence
 	if n.entry != nil {
 		intent.Path, intent.Countdown, intent.SlotExpected = n.entry.Path, n.entry.Countdown, n.slotExpected
 	}

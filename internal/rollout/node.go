@@ -30,6 +30,8 @@ type node struct {
 
 	// replace and vacate permit touching the pods. They are set only in a pass in which the gates hold (promise 1).
 	replace, vacate bool
+	// fence is whether the Deployment must change, to void an earlier pass's permit.
+	fence bool
 	// prepared is whether a node in Preparing lacks nothing but its turn.
 	prepared bool
 	// slotExpected is when a node that counts down should get its slot.

@@ -25,6 +25,7 @@ func (p *planner) advance(n *node) {
 		}
 		if w != nil {
 			p.record(n, w)
+			n.notePermit()
 			return
 		}
 	}
@@ -47,14 +48,21 @@ func (p *planner) detach(n *node) {
 }
 
 // putBack returns a node to the load balancer with its pods untouched.
-func (p *planner) putBack(n *node) {
-	n.entry.Cause, n.entry.Revision = v1alpha1.CauseUpdate, ""
-	p.attach(n)
+func (p *planner) putBack(n *node) *wait {
+	w := p.attach(n)
+	if w == nil {
+		n.entry.Cause, n.entry.Revision = v1alpha1.CauseUpdate, ""
+	}
+	return w
 }
 
-func (p *planner) attach(n *node) {
+func (p *planner) attach(n *node) *wait {
+	if w := noPermitOutstanding(n); w != nil {
+		return w
+	}
 	p.stampOnce(&n.entry.Times.Detached)
 	p.enter(n, v1alpha1.NodeAttaching)
+	return nil
 }
 
 // awaitNode waits for a node on which nothing can happen, and frees its slot at the deadline. A node whose pods are
@@ -86,8 +94,7 @@ func (p *planner) detaching(n *node) *wait {
 	entry := n.entry
 	update := entry.Cause == v1alpha1.CauseUpdate
 	if update && n.HasReadyPod() && p.pointless(n) {
-		p.putBack(n)
-		return nil
+		return p.putBack(n)
 	}
 	w := p.firstClosed(n, detachGates)
 	switch {
@@ -106,7 +113,7 @@ func (p *planner) detaching(n *node) *wait {
 		return w.stalls(v1alpha1.ReasonDetachTimedOut)
 	default:
 		p.halt(n, w)
-		p.putBack(n)
+		return p.putBack(n)
 	}
 	return nil
 }

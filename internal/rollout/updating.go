@@ -33,11 +33,10 @@ func (p *planner) updating(n *node) *wait {
 		entry.Slot = entry.Slot && !n.waived
 		return w
 	}
-	if entry.Path == v1alpha1.PathInPlace {
-		p.finish(n)
-	} else {
-		p.attach(n)
+	if entry.Path == v1alpha1.PathDetach {
+		return p.attach(n)
 	}
+	p.finish(n)
 	return nil
 }
 

@@ -253,6 +253,9 @@ func (c *connection) Create(_ context.Context, object client.Object, options ...
 
 // Patch can store the whole object, because every patch of the reconciler's holds the version that it starts from.
 func (c *connection) Patch(_ context.Context, object client.Object, _ client.Patch, _ ...client.PatchOption) error {
+	if delay := c.m.w.beforeWrite; delay != nil {
+		delay(object)
+	}
 	return c.write(func() error { return c.m.w.api.update(object, false) })
 }
 

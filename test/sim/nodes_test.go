@@ -240,3 +240,16 @@ func TestPodThatOnlyTheCacheTakesForDeadStillNeedsASlot(t *testing.T) {
 	e.release(works)
 	e.awaitServing(6)
 }
+
+func TestNodeBackFromAHoldLeavesARevisionThatNeverStarted(t *testing.T) {
+	w, e := story(t, 1, behind(httpCheck), func(e *edge) { e.spec.Template.Spec.HostNetwork = false })
+	e.release(neverReady)
+	m := e.awaitPhase(v1alpha1.NodeUpdating)
+	w.run(5 * time.Second)
+	release := m.suffer("is held")
+	e.awaitPhase(v1alpha1.NodeDetached)
+	e.release(works)
+	w.run(aftermath)
+	release()
+	e.awaitServing(6)
+}

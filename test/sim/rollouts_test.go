@@ -10,9 +10,11 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/rollout"
@@ -283,4 +285,29 @@ func TestZonesGoInOrderWhateverTheBudget(t *testing.T) {
 	e.release(works)
 	order := e.updateOrder()
 	assert.ElementsMatch(t, []string{"node-2", "node-4", "node-6"}, order[:3])
+}
+
+func TestUpdateInPlaceThatLostItsLedgerStillMeetsItsDeadline(t *testing.T) {
+	w, e := story(t, 1, behind(nodePort))
+	e.release(neverReady)
+	e.awaitPhase(v1alpha1.NodeUpdating)
+	w.run(5 * time.Second)
+	e.orphanAndReapply()
+	w.await("it stalls", e.stalled(v1alpha1.ReasonRevisionFailed))
+}
+
+func TestWriteOfAFrozenLeaderCannotTakeThePodsOfANodeThatIsBack(t *testing.T) {
+	w, e := story(t, 1, behind(agentCheck))
+	w.beforeWrite = func(object client.Object) {
+		if _, isDeployment := object.(*appsv1.Deployment); isDeployment {
+			w.beforeWrite = nil
+			e.releaseImage("works:0")
+			w.startManager()
+			e.awaitServing(6)
+		}
+	}
+	e.release(works)
+	w.run(time.Minute)
+	require.Nil(t, w.beforeWrite)
+	assert.Len(t, e.serving("works:0"), 6)
 }

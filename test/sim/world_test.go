@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
 var epoch = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
@@ -25,6 +27,8 @@ type world struct {
 	edges    []*edge
 	managers []*manager
 	faults   faults
+	// beforeWrite, if set, runs while a manager's patch is on its way.
+	beforeWrite func(client.Object)
 	// pending holds the controller passes that are on the agenda.
 	pending map[string]bool
 

@@ -1,0 +1,30 @@
+package rollout
+
+import "github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
+
+// A leader can freeze between the ledger write that lets it take a node's pods and the write to the Deployment, and
+// wake after its successor has put the node back. That late write holds the version that the leader saw, so it fails
+// once anyone has changed the Deployment. The ledger therefore keeps each permit, and no node returns to the load
+// balancer until its Deployment has moved on from it (promises 1 and 4).
+
+// notePermit records that this pass may take the node's pods, or has a permit that lapsed unused made void.
+func (n *node) notePermit() {
+	switch {
+	case n.entry == nil || n.Deployment == nil:
+	case n.replace && n.entry.Path == v1alpha1.PathDetach, n.vacate && n.Replicas() > 0:
+		n.entry.PermittedGeneration = n.Deployment.Generation
+	default:
+		n.fence = n.permitOutstanding()
+	}
+}
+
+func (n *node) permitOutstanding() bool {
+	return n.Deployment != nil && n.entry.PermittedGeneration != 0 && n.entry.PermittedGeneration == n.Deployment.Generation
+}
+
+func noPermitOutstanding(n *node) *wait {
+	if n.permitOutstanding() {
+		return waiting(v1alpha1.GatePods, "its Deployment is being touched, so that an earlier decision to replace its pods cannot take effect late")
+	}
+	return nil
+}
