@@ -28,14 +28,7 @@ func TestCheckerUpgradeLeavesNoGap(t *testing.T) {
 
 	s.patch("healthChecker: {image: '" + image + "'}")
 
-	checkers := &appsv1.DaemonSet{ObjectMeta: s.Named(s.set.Name + "-healthchecker")}
-	s.await(func(ctx context.Context) error {
-		err := s.RolledOut(checkers)(ctx)
-		if err == nil && checkers.Spec.Template.Spec.Containers[0].Image != image {
-			err = fmt.Errorf("the checkers run %s", checkers.Spec.Template.Spec.Containers[0].Image)
-		}
-		return err
-	})
+	s.await(s.checkersRun(image))
 	// The last of the old checkers is still on its way out.
 	s.hold(5*time.Second, untouched)
 	traffic.requireNoLoss(6)
@@ -121,5 +114,17 @@ func (s *scenario) listeningIs(port int32, want bool) func(context.Context) erro
 			}
 		}
 		return nil
+	}
+}
+
+// checkersRun is the condition that the set's checkers have all moved to an image.
+func (s *scenario) checkersRun(image string) func(context.Context) error {
+	checkers := &appsv1.DaemonSet{ObjectMeta: s.Named(s.set.Name + "-healthchecker")}
+	return func(ctx context.Context) error {
+		err := s.RolledOut(checkers)(ctx)
+		if err == nil && checkers.Spec.Template.Spec.Containers[0].Image != image {
+			err = fmt.Errorf("the checkers run %s", checkers.Spec.Template.Spec.Containers[0].Image)
+		}
+		return err
 	}
 }

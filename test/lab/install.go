@@ -23,8 +23,11 @@ const (
 var subcommand = regexp.MustCompile(`args:\n( +- )manager\n`)
 
 // Install puts the product on the cluster from dist/, as a user would, and waits until its managers are ready.
-func (l *Lab) Install(ctx context.Context) error {
-	if err := l.script(ctx, "load", l.dist("image.tar")); err != nil {
+func (l *Lab) Install(ctx context.Context) error { return l.InstallFrom(ctx, l.dist("")) }
+
+// InstallFrom is Install for the files of another build.
+func (l *Lab) InstallFrom(ctx context.Context, dist string) error {
+	if err := l.script(ctx, "load", filepath.Join(dist, "image.tar")); err != nil {
 		return err
 	}
 	// A lab that is reused runs an earlier build under the same tag, which no apply would replace.
@@ -33,11 +36,7 @@ func (l *Lab) Install(ctx context.Context) error {
 	if err := l.Delete(ctx, earlier); client.IgnoreNotFound(err) != nil {
 		return err
 	}
-	file, err := l.installFile()
-	if err != nil {
-		return err
-	}
-	if _, err := l.Kubectl(ctx, "apply", "-f", file); err != nil {
+	if err := l.apply(ctx, dist); err != nil {
 		return err
 	}
 	if err := l.AwaitCRDs(ctx); err != nil {
@@ -46,18 +45,25 @@ func (l *Lab) Install(ctx context.Context) error {
 	return l.AwaitManager(ctx)
 }
 
-// installFile writes the install file with the one flag that the lab adds. A patch afterwards would cost a second
-// rollout of the managers.
-func (l *Lab) installFile() (string, error) {
-	manifests, err := os.ReadFile(l.dist("install.yaml"))
+// StartUpgrade applies the install file in dist/ over whatever runs. Its image must be on the nodes, from an Install.
+func (l *Lab) StartUpgrade(ctx context.Context) error { return l.apply(ctx, l.dist("")) }
+
+// apply applies an install file with the one flag that the lab adds. A patch afterwards would cost a second rollout of
+// the managers.
+func (l *Lab) apply(ctx context.Context, dist string) error {
+	manifests, err := os.ReadFile(filepath.Join(dist, "install.yaml"))
 	if err != nil {
-		return "", err
+		return err
 	}
 	if !subcommand.Match(manifests) {
-		return "", errors.New("dist/install.yaml has no container whose first argument is manager")
+		return errors.New("install.yaml has no container whose first argument is manager")
 	}
 	file := filepath.Join(l.stateDir, "install.yaml")
-	return file, os.WriteFile(file, subcommand.ReplaceAll(manifests, []byte("${0}${1}--prometheus-address="+PrometheusURL+"\n")), 0o600)
+	if err := os.WriteFile(file, subcommand.ReplaceAll(manifests, []byte("${0}${1}--prometheus-address="+PrometheusURL+"\n")), 0o600); err != nil {
+		return err
+	}
+	_, err = l.Kubectl(ctx, "apply", "-f", file)
+	return err
 }
 
 // AwaitCRDs waits until the API server serves every CRD. It tries again because kubectl fails on one with no conditions yet.
