@@ -61,8 +61,9 @@ func eventually(t testing.TB, what string, test func() bool) {
 // fixture is one node with a ready pod.
 type fixture struct {
 	*apiServer
-	t    *testing.T
-	port int32
+	t           *testing.T
+	port        int32
+	metricsPort int32
 	// namespace keeps this test's seat apart from those of others on the machine.
 	namespace string
 }
@@ -88,7 +89,7 @@ func (f *fixture) start(pod string, dir stateDir) (stop func()) {
 	running.Go(func() {
 		assert.NoError(f.t, run(ctx, &rest.Config{Host: f.URL, Transport: f.Client().Transport}, options{
 			set: testSet, namespace: f.namespace, node: testNode, pod: pod, stateDir: dir,
-			nodeIPs: []netip.Addr{netip.MustParseAddr(loopback)}, listenHost: loopback,
+			nodeIPs: []netip.Addr{netip.MustParseAddr(loopback)}, listenHost: loopback, metricsPort: uint16(f.metricsPort),
 		}))
 	})
 	stop = func() { cancel(); running.Wait() }

@@ -3,6 +3,7 @@
 package healthchecker
 
 import (
+	"fmt"
 	"net"
 	"syscall"
 	"testing"
@@ -42,6 +43,7 @@ func TestConnectionsFromBeforeTheCheckerHoldTheGateUntilTheyEnd(t *testing.T) {
 	r.startChecker("a", netAdmin)
 	r.detach()
 	r.awaitOpen(8)
+	assert.EqualValues(t, 8, scrape(fmt.Sprint(nodeIPv4, ":", metricsPort))["draining_connections"])
 	for _, conn := range open {
 		require.NoError(t, conn.Close())
 	}

@@ -76,6 +76,7 @@ func measure(b *testing.B, process *os.Process) {
 	}
 	probing.Wait()
 	require.NoError(b, errors.Join(errs...))
+	require.NotEmpty(b, scrape(fmt.Sprint(nodeIPv4, ":", metricsPort)))
 	slices.Sort(latencies)
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(latencies[probes/2].Seconds()*1000, "p50-ms")

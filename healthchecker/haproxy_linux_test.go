@@ -3,6 +3,7 @@
 package healthchecker
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"net"
@@ -143,6 +144,19 @@ func convincedDown(s v1alpha1.IngressNodeStatus) bool {
 	})
 }
 
+// assertCounted checks the metrics of a checker whose node has been out and is back.
+func (r *rig) assertCounted(protocol v1alpha1.ProbeProtocol, blind, cameLate bool) {
+	series := scrape(fmt.Sprint(nodeIPv4, ":", metricsPort))
+	assert.Positive(r.t, series["probes_total pass "+string(protocol)], series)
+	assert.Positive(r.t, series["probers"], series)
+	assert.Equal(r.t, oneIf(!blind), series["sensor_up"], series)
+	assert.Equal(r.t, !blind, series["connections_total"] > 0, series)
+	// A blind checker closes the port, and does not see who is refused.
+	if !blind && !cameLate {
+		assert.Positive(r.t, series["probes_total fail "+string(protocol)], series)
+	}
+}
+
 func TestUpdatingANodeBehindHAProxy(t *testing.T) {
 	const (
 		http, stating = "option httpchk", "option httpchk\n  http-check send-state"
@@ -237,6 +251,7 @@ func TestUpdatingANodeBehindHAProxy(t *testing.T) {
 			r.await("the attach gates", func(s v1alpha1.IngressNodeStatus) bool { return convincedUp(s) && s.Traffic.State == back })
 			lap("attached")
 			t.Log(len(r.written())-writes, "writes")
+			r.assertCounted(cmp.Or(c.protocol, v1alpha1.ProbeHTTP), c.blind, c.succeedMidway)
 			for _, b := range c.balancers {
 				// With the stated view as the only evidence, the deciding answer may still be on its way, or HAProxy may have
 				// counted it, up to rise + fall - 1, and not yet changed the state.

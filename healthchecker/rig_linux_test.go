@@ -30,6 +30,7 @@ const (
 	nodeIPv4, nodeIPv6 = "192.0.2.1", "2001:db8::1"
 	lbIPv6             = "2001:db8::10"
 	healthPort         = 10180
+	metricsPort        = 10190
 )
 
 // TestMain runs the tests again in network, mount and process namespaces of their own, which stand for the node.
@@ -142,7 +143,7 @@ func (r *rig) startChecker(pod, capabilities string) *os.Process {
 	require.NoError(r.t, err)
 	command := exec.Command("setpriv", "--reuid=65532", "--regid=65532", "--clear-groups", "--no-new-privs", "--bounding-set="+capabilities,
 		"/run/checker", "healthchecker", "--set="+testSet, "--namespace="+testNamespace, "--node="+testNode,
-		"--node-ips="+nodeIPv4+","+nodeIPv6, "--pod="+pod, "--state-dir="+dir)
+		"--node-ips="+nodeIPv4+","+nodeIPv6, "--pod="+pod, "--state-dir="+dir, fmt.Sprint("--metrics-port=", metricsPort))
 	command.Env = []string{"KUBERNETES_SERVICE_HOST=" + host, "KUBERNETES_SERVICE_PORT=" + port}
 	process := r.spawn(command)
 	eventually(r.t, "readiness", func() bool {

@@ -85,10 +85,16 @@ func scopeOf(spec v1alpha1.IngressNodeSpec, healthPorts []int32, proxies []*core
 }
 
 func (c *checker) Knock(from netip.AddrPort, port uint16) {
-	c.tell(func(j *judge.Judge, now time.Time) { j.Knock(from, int32(port), now) })
+	c.tell(func(j *judge.Judge, now time.Time) {
+		if j.Refuses(int32(port)) {
+			c.metrics.probed(v1alpha1.ProbeTCP, false, 1)
+		}
+		j.Knock(from, int32(port), now)
+	})
 }
 
 func (c *checker) Connection(from netip.Addr) {
+	c.metrics.connections.Inc()
 	c.tell(func(j *judge.Judge, now time.Time) { j.Connection(from, now) })
 }
 

@@ -15,7 +15,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
@@ -31,7 +30,8 @@ func TestHelmInstallsUpgradesAndUninstallsUnderTraffic(t *testing.T) {
 	s.removeInstallFile()
 	chart, only := s.released("*.tgz"), "--set=manager.watchNamespaces={"+s.Namespace+"}"
 	s.run("helm", "install", "controller", chart, only, "--wait")
-	prometheus := s.scrapeManagers()
+	s.checkerMetricsPort = s.Port()
+	prometheus := s.scrapeManagersAndCheckers()
 
 	s.releaseSet("v1")
 	s.await(hasData(prometheus, `ingress_daemonset_unprobed_nodes == 6`))
@@ -46,16 +46,8 @@ func TestHelmInstallsUpgradesAndUninstallsUnderTraffic(t *testing.T) {
 	const upgraded = "ingress-daemonset-controller:helm-upgrade"
 	s.must(s.LoadProductAs(s.ctx, upgraded))
 	s.run("helm", "upgrade", "controller", chart, only, "--set=image="+upgraded, "--wait")
-	checkers := &appsv1.DaemonSet{ObjectMeta: s.Named(s.set.Name + "-healthchecker")}
-	s.await(func(ctx context.Context) error {
-		if err := s.RolledOut(checkers)(ctx); err != nil {
-			return err
-		}
-		if image := checkers.Spec.Template.Spec.Containers[0].Image; image != upgraded {
-			return fmt.Errorf("the checkers run %s", image)
-		}
-		return nil
-	})
+	s.await(s.checkersRun(upgraded))
+	s.await(hasData(prometheus, `sum(ingress_daemonset_checker_probers) == 6`))
 	assert.NotEmpty(t, s.kubectl("get", "validatingwebhookconfiguration/ingress-daemonset-webhook", "--output=jsonpath={..caBundle}"))
 	s.requirePluginRunsFromItsArchive()
 
@@ -92,6 +84,7 @@ func (s *scenario) releaseSet(revision string) {
 	s.t.Helper()
 	s.set = s.Set(s.proxy, s.healthPort)
 	s.set.Spec.Template = s.proxy.Template(revision)
+	s.set.Spec.HealthChecker.MetricsPort = s.checkerMetricsPort
 	manifest, err := yaml.Marshal(map[string]any{
 		"apiVersion": v1alpha1.GroupVersion.String(), "kind": "IngressDaemonSet", "metadata": s.set.ObjectMeta, "spec": s.set.Spec,
 	})

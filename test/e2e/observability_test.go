@@ -25,8 +25,8 @@ func monitoringFile(name string) string {
 }
 
 // scrapeManagers starts a Prometheus on the managers in this space, with the shipped alert rules. It scrapes twice:
-// with a token that is bound to the reader's role, and with one that is not.
-func (s *scenario) scrapeManagers() *lab.Prometheus {
+// with a token that is bound to the reader's role, and with one that is not. It scrapes the checkers too.
+func (s *scenario) scrapeManagersAndCheckers() *lab.Prometheus {
 	s.t.Helper()
 	s.kubectl("create", "serviceaccount", "prometheus")
 	s.kubectl("create", "clusterrolebinding", s.Namespace, "--clusterrole=ingress-daemonset-metrics-reader", "--serviceaccount="+s.Namespace+":prometheus")
@@ -41,6 +41,11 @@ func (s *scenario) scrapeManagers() *lab.Prometheus {
 		config += fmt.Sprintf("- {job_name: %s, scheme: https, tls_config: {insecure_skip_verify: true}, authorization: {credentials: %q}, static_configs: [{targets: [%s]}]}\n",
 			account, strings.TrimSpace(s.kubectl("create", "token", account)), strings.Join(targets, ", "))
 	}
+	targets = nil
+	for _, node := range s.Nodes {
+		targets = append(targets, fmt.Sprint(node.IPv4, ":", s.checkerMetricsPort))
+	}
+	config += fmt.Sprintf("- {job_name: checkers, static_configs: [{targets: [%s]}]}\n", strings.Join(targets, ", "))
 	prometheus, err := s.StartPrometheus(s.ctx, config)
 	s.must(err)
 	return prometheus
@@ -65,6 +70,11 @@ func (s *scenario) requireDashboardData(prometheus *lab.Prometheus) {
 		`max_over_time(ingress_daemonset_nodes_in_flight{phase="Detaching"}[5m]) > 0`,
 		`ingress_daemonset_rollouts_total{outcome="completed"} == 2`,
 		`absent(ALERTS)`,
+		`sum(ingress_daemonset_checker_probers) == 6`,
+		`sum(ingress_daemonset_checker_sensor_up) == 6`,
+		`sum(ingress_daemonset_checker_verdict{verdict="Serving"}) == 6`,
+		`count(ingress_daemonset_checker_probes_total{protocol="HTTP", answer="fail"} > 0) == 6`,
+		`count(ingress_daemonset_checker_connections_total > 0) == 6`,
 	}
 	variables := strings.NewReplacer("$set_namespace", s.Namespace, "$set", s.set.Name, "$__rate_interval", "1m")
 	for _, panel := range dashboard.Panels {

@@ -41,8 +41,9 @@ type scenario struct {
 	ctx context.Context
 
 	// A test may change these before it deploys.
-	proxy      lab.Nginx
-	healthPort int32
+	proxy              lab.Nginx
+	healthPort         int32
+	checkerMetricsPort int32
 
 	set *v1alpha1.IngressDaemonSet
 }

@@ -72,6 +72,19 @@ func TestChildrenCarryNoTrackingLabelOfTheirSet(t *testing.T) {
 	assert.NotContains(t, children, "tracked")
 }
 
+func TestCheckersServeMetricsOnlyWhereAskedTo(t *testing.T) {
+	s := parallel(t, 1)
+	arguments := func() string {
+		return s.kubectl("get", "daemonset/edge-healthchecker", "--output=jsonpath={..args}")
+	}
+	s.deploy("edge", checking)
+	assert.NotContains(t, arguments(), "metrics")
+
+	s.edit("edge", `healthChecker: {metricsPort: 10190}`)
+	s.awaitQuiet("edge")
+	assert.Contains(t, arguments(), `"--metrics-port=10190"`)
+}
+
 func TestOfTwoSetsThatWantOnePortTheOlderKeepsIt(t *testing.T) {
 	s := parallel(t, 1)
 	const port = `template: {spec: {containers: [{name: proxy, image: "proxy:1", ports: [{containerPort: 80, hostPort: %d}]}]}}`

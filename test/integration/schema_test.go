@@ -65,6 +65,8 @@ func TestARefusalNamesTheFieldAndTheRemedy(t *testing.T) {
 		{"healthCheckNodePorts", `[0]`, "use ports from 1 to 65535"},
 		{"healthCheckNodePorts", `[10180, 10180]`, "list each port once"},
 		{"healthChecker.imagePullPolicy", `Sometimes`, `"IfNotPresent"`},
+		{"healthChecker.metricsPort", `10250`, "outside the kubelet's and kube-proxy's"},
+		{"healthChecker.metricsPort", `65536`, "use a port from 1 to 65535"},
 		{"minReadySeconds", `-1`, "use 0 or more seconds"},
 		{"adopt.matchLabels", `{}`, "give the labels of the workload"},
 		{"overrides", `[{name: a}, {name: a}]`, "Duplicate value"},
@@ -88,6 +90,10 @@ func TestARefusalNamesTheFieldAndTheRemedy(t *testing.T) {
 		s.assertRefused(at(c.field, c.value), c.field, c.remedy)
 	}
 	s.assertRefused(`{healthCheckNodePorts: [10180], loadBalancer: {agentCheckPort: 10180}}`, "loadBalancer.agentCheckPort", "a different port")
+	for _, port := range []int{10180, 10181} {
+		s.assertRefused(fmt.Sprintf(`{healthCheckNodePorts: [10180], loadBalancer: {agentCheckPort: 10181}, healthChecker: {metricsPort: %d}}`, port),
+			"healthChecker.metricsPort", "a port of their own")
+	}
 }
 
 func TestEachLimitHoldsJustInsideAndRefusesJustPast(t *testing.T) {
