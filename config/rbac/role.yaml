@@ -43,7 +43,6 @@ rules:
   - events
   verbs:
   - create
-  - patch
 - apiGroups:
   - ingressdaemonsets.mumoshu.github.io
   resources:

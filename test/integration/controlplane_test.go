@@ -84,8 +84,11 @@ func run(m *testing.M) (err error) {
 	if err := operator.start(defaultPolicy); err != nil {
 		return err
 	}
-	m.Run()
-	return operator.stop()
+	passed := m.Run() == 0
+	if err := operator.stop(); err != nil || !passed || !ranEveryTest() {
+		return err
+	}
+	return checkRights(ctx)
 }
 
 // install uses a plain client-side apply, which refuses a CRD over 256 KiB.

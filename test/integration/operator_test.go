@@ -33,7 +33,7 @@ const (
 
 var (
 	defaultPolicy = fleet.Policy{CheckerImage: "checker:1"}
-	operator      runningManager
+	operator      = runningManager{used: map[right]bool{}}
 )
 
 // runningManager is the real manager, in this process and with no rights but its installed ServiceAccount's.
@@ -43,6 +43,8 @@ type runningManager struct {
 
 	mu       sync.Mutex
 	requests []request
+	// used holds the rights that those requests needed.
+	used map[right]bool
 }
 
 // request is one that the manager sent to the API server.
@@ -114,6 +116,7 @@ type recorder struct {
 func (r recorder) RoundTrip(sent *http.Request) (*http.Response, error) {
 	r.into.mu.Lock()
 	r.into.requests = append(r.into.requests, request{sent.Method, sent.URL.Path})
+	r.into.used[rightFor(sent)] = true
 	r.into.mu.Unlock()
 	return r.next.RoundTrip(sent)
 }

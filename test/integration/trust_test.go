@@ -143,14 +143,20 @@ func TestACheckerMayReportOnlyOnItsOwnNode(t *testing.T) {
 	mailbox := func(node string) *v1alpha1.IngressNode {
 		return &v1alpha1.IngressNode{ObjectMeta: s.named(v1alpha1.IngressNodeName("edge", node))}
 	}
-	report := client.RawPatch(types.MergePatchType, []byte(`{"status": {"checker": "me"}}`))
+	report := func(caller client.Client, node string, options ...client.SubResourceUpdateOption) error {
+		stored := mailbox(node)
+		require.NoError(t, cluster.Get(s.ctx, client.ObjectKeyFromObject(stored), stored))
+		stored.Status.Checker = "me"
+		return caller.Status().Update(s.ctx, stored, options...)
+	}
 	checker := as(&pods.Items[0])
 
-	s.eventually(func() error { return checker.Status().Patch(s.ctx, mailbox(s.nodes[0]), report) })
+	s.eventually(func() error { return report(checker, s.nodes[0]) })
 	const refusal = "only on the node that its pod runs on"
-	s.awaitRefusal(refusal, func() error { return checker.Status().Patch(s.ctx, mailbox(s.nodes[1]), report, client.DryRunAll) })
-	assert.ErrorContains(t, as(nil).Status().Patch(s.ctx, mailbox(s.nodes[0]), report), refusal, "a token of no pod")
-	assert.True(t, apierrors.IsForbidden(checker.Patch(s.ctx, mailbox(s.nodes[0]), report)), "the spec is the controller's")
+	s.awaitRefusal(refusal, func() error { return report(checker, s.nodes[1], client.DryRunAll) })
+	podless := as(nil)
+	s.awaitRefusal(refusal, func() error { return report(podless, s.nodes[0]) })
+	assert.True(t, apierrors.IsForbidden(checker.Update(s.ctx, mailbox(s.nodes[0]))), "the spec is the controller's")
 }
 
 func TestTheManagersPodPassesTheRestrictedLevel(t *testing.T) {
