@@ -8,7 +8,6 @@ import (
 	"sync"
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/tools/events"
 	"k8s.io/utils/clock"
@@ -138,7 +137,7 @@ func (r *Reconciler) editFinalizer(ctx context.Context, set *v1alpha1.IngressDae
 // writeStatus succeeds only if nobody has changed the set since it was read, so the ledger has one line of history.
 func (r *Reconciler) writeStatus(ctx context.Context, set *v1alpha1.IngressDaemonSet, status *v1alpha1.IngressDaemonSetStatus) error {
 	before := set.Status
-	if !equality.Semantic.DeepEqual(&before, status) {
+	if !render.Same(&before, status) {
 		next := &v1alpha1.IngressDaemonSet{ObjectMeta: *set.ObjectMeta.DeepCopy(), Status: *status.DeepCopy()}
 		if err := r.Client.Status().Update(ctx, next); err != nil {
 			return err

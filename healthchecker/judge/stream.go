@@ -59,7 +59,7 @@ func (s *stream) addGap(gap time.Duration, at time.Time) {
 	if at.Sub(s.pauses[0].end) > pauseMemory+s.pauses[0].length {
 		s.pauses = [2]pause{s.pauses[1]}
 	}
-	accident := s.count >= fewestConnections && gap > s.window() && gap > 3*s.pauses[0].length
+	accident := s.count >= fewestConnections && gap > 3*s.pauses[0].length && gap > s.window()
 	if gap >= s.pauses[0].length {
 		s.pauses = [2]pause{{gap, at}, s.pauses[0]}
 	} else if gap >= s.pauses[1].length {

@@ -23,7 +23,7 @@ func mailboxWrites(s *fleet.Snapshot, intent *fleet.Intent) []Write {
 		return nil
 	case before == nil:
 		return []Write{{After: &v1alpha1.IngressNode{ObjectMeta: childMeta(s.Set, v1alpha1.IngressNodeName(s.Set.Name, spec.NodeName)), Spec: spec}}}
-	case same(&before.Spec, &spec) && !unclaimed(s.Set, before):
+	case Same(&before.Spec, &spec) && !unclaimed(s.Set, before):
 		return nil
 	}
 	return change(s.Set, before, func(after *v1alpha1.IngressNode) { after.Spec = *spec.DeepCopy() })

@@ -70,8 +70,8 @@ func unclaimed(set *v1alpha1.IngressDaemonSet, child metav1.Object) bool {
 	return set.DeletionTimestamp == nil && !metav1.IsControlledBy(child, set)
 }
 
-// same tries the quick comparison first, because it runs for every node in every pass.
-func same[T any](a, b *T) bool { return reflect.DeepEqual(a, b) || equality.Semantic.DeepEqual(a, b) }
+// Same compares API values by meaning. It tries the quick comparison first, because it runs many times in every pass.
+func Same[T any](a, b *T) bool { return reflect.DeepEqual(a, b) || equality.Semantic.DeepEqual(a, b) }
 
 // change patches a copy of an object with edit, and makes it the set's.
 func change[T Object](set *v1alpha1.IngressDaemonSet, before T, edit func(T)) []Write {

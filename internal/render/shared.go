@@ -102,7 +102,7 @@ func ensure[T any, P pointer[T]](set *v1alpha1.IngressDaemonSet, have, want P, e
 
 // update sets a field, and reports whether that changed it.
 func update[T any](field *T, value T) bool {
-	changed := !same(field, &value)
+	changed := !Same(field, &value)
 	*field = value
 	return changed
 }

@@ -121,7 +121,7 @@ func (p *post) think() {
 	p.flowing = status.Traffic != nil && status.Traffic.State == v1alpha1.TrafficFlowing
 	if mailbox := p.mailbox(); mailbox != nil && mailbox.UID == j.UID() && !p.machine.cutOff && !p.mute && status.Verdict != "" && !reflect.DeepEqual(&mailbox.Status, &status) {
 		w.checkerWrites++
-		edit(w, mailbox.Name, func(mailbox *v1alpha1.IngressNode) { mailbox.Status = status })
+		w.api.replaceStatus(mailbox, reflect.ValueOf(status))
 	}
 	if wake := j.NextWake(w.now); !wake.IsZero() && (!p.wake.After(w.now) || wake.Before(p.wake)) {
 		p.wake = wake

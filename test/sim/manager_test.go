@@ -59,7 +59,7 @@ func (w *world) startManager() *manager {
 	m := &manager{w: w, cache: maps.Clone(w.api.shelf), caughtUp: map[reflect.Type]time.Time{}, queues: map[string]*queue{}}
 	m.skew = w.between(-w.faults.skew, w.faults.skew)
 	m.reconciler = &controllers.Reconciler{
-		Client: &connection{m: m, view: m.cache}, Live: &connection{m: m, view: w.api.shelf},
+		Client: &connection{m: m, view: m.cache, listed: map[reflect.Type]listing{}}, Live: &connection{m: m, view: w.api.shelf},
 		Policy: fleet.Policy{CheckerImage: "checker", AllowExcludeLabel: true}, Clock: m, Events: &events.FakeRecorder{}, Workers: 1,
 		CallDriver: m.callDriver,
 		Query:      w.query,
@@ -165,6 +165,15 @@ type connection struct {
 	client.Client
 	m    *manager
 	view shelf
+	// listed holds the last list of each kind. Copying objects into lists would otherwise take a tenth of a run.
+	listed map[reflect.Type]listing
+}
+
+// listing is the items that a selector made of some objects.
+type listing struct {
+	objects  []client.Object
+	selector labels.Selector
+	items    reflect.Value
 }
 
 func (c *connection) Get(_ context.Context, key client.ObjectKey, into client.Object, options ...client.GetOption) error {
@@ -183,7 +192,12 @@ func (c *connection) Get(_ context.Context, key client.ObjectKey, into client.Ob
 func (c *connection) List(_ context.Context, list client.ObjectList, options ...client.ListOption) error {
 	selector := cmp.Or((&client.ListOptions{}).ApplyOptions(options).LabelSelector, labels.Everything())
 	target := field(list, "Items")
-	objects := c.view[reflect.PointerTo(target.Type().Elem())]
+	kind := reflect.PointerTo(target.Type().Elem())
+	objects := c.view[kind]
+	if last := c.listed[kind]; len(objects) > 0 && slices.Equal(last.objects, objects) && last.selector.String() == selector.String() {
+		target.Set(last.items)
+		return nil
+	}
 	matches := make([]client.Object, 0, len(objects))
 	for _, i := range c.m.w.random.Perm(len(objects)) {
 		if selector.Matches(labels.Set(objects[i].GetLabels())) {
@@ -193,6 +207,9 @@ func (c *connection) List(_ context.Context, list client.ObjectList, options ...
 	target.Set(reflect.MakeSlice(target.Type(), len(matches), len(matches)))
 	for i, object := range matches {
 		target.Index(i).Set(reflect.ValueOf(object).Elem())
+	}
+	if c.listed != nil {
+		c.listed[kind] = listing{objects, selector, target.Slice(0, target.Len())}
 	}
 	return nil
 }

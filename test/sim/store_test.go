@@ -111,18 +111,29 @@ func (s *store) update(object client.Object, status bool) error {
 	if version := object.GetResourceVersion(); version != "" && version != before.GetResourceVersion() {
 		return apierrors.NewConflict(schema.GroupResource{}, object.GetName(), errors.New("it has changed"))
 	}
-	base, source := object, before
+	after := object.DeepCopyObject().(client.Object)
 	if status {
-		base, source = before, object
+		s.replaceStatus(before, field(after, "Status"))
+		object.SetResourceVersion(s.get(reflect.TypeOf(object), object.GetName()).GetResourceVersion())
+		return nil
 	}
-	after := base.DeepCopyObject().(client.Object)
 	if target := field(after, "Status"); target.IsValid() {
-		target.Set(field(source.DeepCopyObject(), "Status"))
+		target.Set(field(before, "Status"))
 	}
 	s.replace(before, after)
 	object.SetResourceVersion(after.GetResourceVersion())
 	object.SetGeneration(after.GetGeneration())
 	return nil
+}
+
+// replaceStatus shares all the rest with the object that it replaces.
+func (s *store) replaceStatus(before client.Object, status reflect.Value) {
+	copied := reflect.New(reflect.TypeOf(before).Elem())
+	copied.Elem().Set(reflect.ValueOf(before).Elem())
+	after := copied.Interface().(client.Object)
+	field(after, "Status").Set(status)
+	after.SetResourceVersion(strconv.Itoa(s.w.next()))
+	s.commit(before, after)
 }
 
 func field(object any, name string) reflect.Value {
