@@ -4,7 +4,6 @@ import (
 	"context"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
@@ -25,9 +24,9 @@ func (r *Reconciler) announce(ctx context.Context, set *v1alpha1.IngressDaemonSe
 	if before.CurrentRevision != after.CurrentRevision && after.CurrentRevision == after.UpdateRevision {
 		event(corev1.EventTypeNormal, "RolloutCompleted", "revision "+after.CurrentRevision+" is now the last good one")
 	}
-	was, is := stalledCondition(before), stalledCondition(after)
-	if is.Status == metav1.ConditionTrue && (was.Status != is.Status || was.Reason != is.Reason) {
-		event(corev1.EventTypeWarning, is.Reason, is.Message)
+	was, _ := before.Stall()
+	if reason, message := after.Stall(); reason != "" && reason != was {
+		event(corev1.EventTypeWarning, reason, message)
 	}
 	recordOutcome(set, before, after)
 
@@ -65,11 +64,4 @@ func (r *Reconciler) announce(ctx context.Context, set *v1alpha1.IngressDaemonSe
 func (r *Reconciler) nodeEvent(set *v1alpha1.IngressDaemonSet, entry *v1alpha1.NodeStatus, reason, format string, args ...any) {
 	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: entry.Name, UID: entry.UID}}
 	r.Events.Eventf(set, node, corev1.EventTypeNormal, reason, string(entry.Cause), format, args...)
-}
-
-func stalledCondition(status *v1alpha1.IngressDaemonSetStatus) metav1.Condition {
-	if condition := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionStalled); condition != nil {
-		return *condition
-	}
-	return metav1.Condition{}
 }

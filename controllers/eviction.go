@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -57,8 +56,8 @@ func (g *EvictionGuard) Handle(ctx context.Context, request admission.Request) a
 		return admission.Allowed("")
 	}
 	progress := ""
-	if i := slices.IndexFunc(set.Status.Nodes, func(entry v1alpha1.NodeStatus) bool { return entry.Name == pod.Spec.NodeName }); i >= 0 {
-		progress = fmt.Sprintf("; it waits for %s: %s", set.Status.Nodes[i].WaitingFor, set.Status.Nodes[i].Message)
+	if entry := set.Status.Node(pod.Spec.NodeName); entry != nil {
+		progress = fmt.Sprintf("; it waits for %s: %s", entry.WaitingFor, entry.Message)
 	}
 	return tryAgain("IngressDaemonSet %s is taking %s out of the load balancer first%s", set.Name, pod.Spec.NodeName, progress)
 }

@@ -1,36 +1,21 @@
 package controllers
 
 import (
-	"context"
 	"time"
-
-	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
 )
 
 const (
-	// promptNodes is how many nodes can be updating in place before a pass waits at all.
+	// promptNodes is how many nodes can be updating in place before passes are spaced out at all.
 	promptNodes   = 20
 	gatherPerNode = 8 * time.Millisecond
 	longestGather = 500 * time.Millisecond
 )
 
-// gatherThenReconcile lets the events of a large rollout gather. Passes that run back to back each move a node or two,
-// and each makes the API server validate and store the whole ledger.
-func (r *Reconciler) gatherThenReconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
-	set := &v1alpha1.IngressDaemonSet{}
-	if r.Client.Get(ctx, request.NamespacedName, set, client.UnsafeDisableDeepCopy) == nil {
-		select {
-		case <-time.After(gatherTime(set.Status.Nodes)):
-		case <-ctx.Done():
-		}
-	}
-	return r.Reconcile(ctx, request)
-}
-
-// gatherTime is zero while any node is on its way out of the load balancer or back: those wait for nobody.
+// gatherTime is the least time from one pass to the next, in which the events of a large rollout gather. Passes that
+// run back to back each move a node or two, and each makes the API server validate and store the whole ledger. It is
+// zero while any node is on its way out of the load balancer or back: those wait for nobody.
 func gatherTime(ledger []v1alpha1.NodeStatus) time.Duration {
 	updating := 0
 	for i := range ledger {

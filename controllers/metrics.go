@@ -5,7 +5,6 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
@@ -63,11 +62,13 @@ func recordState(set *v1alpha1.IngressDaemonSet, status *v1alpha1.IngressDaemonS
 	}
 	oldestOutGauge.WithLabelValues(set.Namespace, set.Name).Set(float64(oldest))
 
-	if was, is := stalledCondition(&set.Status), stalledCondition(status); was.Reason != is.Reason || is.Status != metav1.ConditionTrue {
+	was, _ := set.Status.Stall()
+	reason, _ := status.Stall()
+	if reason != was || reason == "" {
 		stalledGauge.DeletePartialMatch(ofSet(client.ObjectKeyFromObject(set)))
 	}
-	if stalled := stalledCondition(status); stalled.Status == metav1.ConditionTrue {
-		stalledGauge.WithLabelValues(set.Namespace, set.Name, stalled.Reason).Set(1)
+	if reason != "" {
+		stalledGauge.WithLabelValues(set.Namespace, set.Name, reason).Set(1)
 	}
 }
 

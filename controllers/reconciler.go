@@ -52,6 +52,8 @@ type Reconciler struct {
 type memory struct {
 	desk   *inquiry.Desk
 	digest *fleet.Digest
+	// notBefore is the earliest time for the next pass.
+	notBefore time.Time
 	// refusal is what the API server said when it last refused a write.
 	refusal string
 	// overwritten holds the versions of objects that the last pass replaced. A cache that still shows one is behind.
@@ -62,6 +64,9 @@ type memory struct {
 func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	if len(r.Namespaces) > 0 && !slices.Contains(r.Namespaces, request.Namespace) {
 		return reconcile.Result{}, nil // A Node can carry the marks of any set.
+	}
+	if early := r.memoryOf(request.NamespacedName).notBefore.Sub(r.Clock.Now()); early > 0 {
+		return reconcile.Result{RequeueAfter: early}, nil
 	}
 	wake, err := r.pass(ctx, request.NamespacedName)
 	switch {
@@ -107,6 +112,7 @@ func (r *Reconciler) pass(ctx context.Context, key client.ObjectKey) (wake time.
 	})
 
 	err = writer.apply(ctx, snapshot, decision)
+	memory.notBefore = r.Clock.Now().Add(gatherTime(decision.Status.Nodes))
 	if refusal := refusalIn(err); refusal != memory.refusal && (refusal != "" || err == nil) {
 		memory.refusal = refusal
 		r.Enqueue(key)

@@ -105,7 +105,7 @@ func (r *Reconciler) Setup(mgr ctrl.Manager) error {
 	for _, kind := range childKinds() {
 		loop = loop.Watches(kind, handler.EnqueueRequestsFromMapFunc(owningSet), relevant)
 	}
-	return loop.Complete(reconcile.Func(r.gatherThenReconcile))
+	return loop.Complete(r)
 }
 
 // owningSet goes by label and not by owner, which a pod or an orphaned child does not name.

@@ -1,8 +1,10 @@
 package v1alpha1
 
 import (
+	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 )
@@ -122,6 +124,22 @@ type Requests struct {
 	// The skip annotation.
 	// +optional
 	Skip Request `json:"skip,omitempty"`
+}
+
+// Node returns a node's entry in the ledger, or nil.
+func (s *IngressDaemonSetStatus) Node(name string) *NodeStatus {
+	if i := slices.IndexFunc(s.Nodes, func(entry NodeStatus) bool { return entry.Name == name }); i >= 0 {
+		return &s.Nodes[i]
+	}
+	return nil
+}
+
+// Stall returns the reason and the message of the Stalled condition. Both are empty unless it is true.
+func (s *IngressDaemonSetStatus) Stall() (reason, message string) {
+	if stalled := meta.FindStatusCondition(s.Conditions, ConditionStalled); stalled != nil && stalled.Status == metav1.ConditionTrue {
+		return stalled.Reason, stalled.Message
+	}
+	return "", ""
 }
 
 // Pace is how long one node's update took.

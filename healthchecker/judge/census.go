@@ -97,7 +97,7 @@ func (t *traffic) recall(past []PastConnection) {
 	// A stream too long to replay is long enough to do without its past.
 	for address, s := range replay(past).senders {
 		if live := t.senders[address]; live == nil && len(t.senders) < maxSenders || live != nil && live.count <= recentCount {
-			t.senders[address] = s
+			t.senders[address] = s.recalledBefore(t.began)
 		}
 	}
 	if t.all.count > recentCount {
@@ -110,6 +110,15 @@ func (t *traffic) recall(past []PastConnection) {
 			t.all.add(c.At)
 		}
 	}
+	t.all.recalledBefore(t.began)
+}
+
+func (s *stream) recalledBefore(began time.Time) *stream {
+	s.recalled = s.count
+	for n := 0; n < min(s.count, recentCount) && !s.back(n).Before(began); n++ {
+		s.recalled--
+	}
+	return s
 }
 
 // replay sorts the connections, and returns the streams that they make.

@@ -25,8 +25,10 @@ type pause struct {
 
 // stream is the timing of the new connections from one sender, or from all of them.
 type stream struct {
-	count  int
-	recent [recentCount]time.Time
+	count int
+	// recalled counts the first connections, whose times come from a census and so look more even than they were.
+	recalled int
+	recent   [recentCount]time.Time
 	// gapSum and gapWeight decay together; their ratio is the mean gap in seconds.
 	gapSum, gapWeight float64
 	// pauses are the two longest recent gaps, longest first. One is an accident; two are how this sender behaves.
@@ -101,7 +103,7 @@ func (s *stream) recentRate(n int, now time.Time) float64 {
 func (s *stream) window() time.Duration {
 	mean := s.meanGap()
 	window := 10 * mean
-	if gaps := min(s.count, recentCount) - 1; gaps > 0 && window > shortestWindow {
+	if gaps := min(s.count-s.recalled, recentCount) - 1; gaps > 0 && window > shortestWindow {
 		window = min(window, time.Duration(unlikelyMultiple(gaps))*s.longestGap(gaps, time.Time{}))
 	}
 	if pause := s.pauses[1].length; pause > 2*mean {

@@ -181,7 +181,7 @@ func TestThePastGivesABaselineToAnUnpreparedDetach(t *testing.T) {
 	}
 	w.Counted(census, 0, past, w.now)
 	w.pass()
-	assert.InDelta(t, 2, w.until("silence", w.is(v1alpha1.TrafficQuiet)).Seconds(), 0.1)
+	assert.InDelta(t, 5, w.until("silence", w.is(v1alpha1.TrafficQuiet)).Seconds(), 0.1)
 	assert.InDelta(t, 120, w.node.Status.Traffic.PerMinuteBefore, 1)
 }
 

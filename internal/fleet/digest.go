@@ -54,8 +54,8 @@ func (d *Digest) covers(sources []source) bool {
 	return d != nil && len(d.sources) == len(sources) && !slices.ContainsFunc(sources, func(s source) bool { return !d.sources[s] })
 }
 
-// digest returns the earlier Digest if it still holds. inherited is a pod whose template goes into the history ahead of
-// the spec's, or nil; no source stands for it, so such a Digest serves only once.
+// digest returns the earlier Digest if it still holds. If inherited is a pod, it also returns the revision of that pod,
+// which goes into the history ahead of the spec's. No source stands for the pod, so such a Digest serves only once.
 func digest(objects *Objects, inherited *corev1.Pod) (*Digest, *revision.Revision) {
 	sources := sourcesOf(objects)
 	if inherited == nil && objects.Earlier.covers(sources) {
@@ -63,15 +63,15 @@ func digest(objects *Objects, inherited *corev1.Pod) (*Digest, *revision.Revisio
 	}
 	set := objects.Set
 	d := &Digest{history: revision.NewHistory(set.Name, objects.Revisions), rivals: olderRivals(set, objects.Sets), sources: map[source]bool{}}
-	var legacy *revision.Revision
+	var adopted *revision.Revision
 	if inherited != nil {
-		legacy, sources = d.history.Intern(revision.FromPod(inherited)), nil
+		adopted, sources = d.history.Intern(revision.FromPod(inherited)), nil
 	}
 	for _, s := range sources {
 		d.sources[s] = true
 	}
 	d.update, d.problem = internSpec(&set.Spec, d.history)
-	return d, legacy
+	return d, adopted
 }
 
 // CheckerTemplate returns what build makes of the spec, calling it once for each Digest. It must not be changed.

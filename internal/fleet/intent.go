@@ -67,8 +67,8 @@ type Answer struct {
 	OK bool
 	// Message says what went wrong, or what is still under way.
 	Message string
-	// Value is a query's result.
-	Value float64
+	// Value is the highest number that a query gave, if any. There may be one although the answer is not OK.
+	Value *float64
 	// InjectedInfo is what a driver wants to be given next time.
 	InjectedInfo map[string]string
 	// ValidFor is how long until the question is put again, if it is still open. Zero: never.

@@ -122,6 +122,9 @@ func (n *Node) HasReadyPod() bool {
 	return slices.ContainsFunc(n.Pods, Answering) || slices.ContainsFunc(n.Adopted, Answering)
 }
 
+// CheckerUp reports whether a checker runs on the node. A report outlives the checker that wrote it.
+func (n *Node) CheckerUp() bool { return slices.ContainsFunc(n.Checkers, Answering) }
+
 // Replicas returns how many pods the node's Deployment asks for.
 func (n *Node) Replicas() int32 {
 	if n.Deployment == nil {

@@ -74,9 +74,7 @@ func (a *app) history() *cobra.Command {
 func (c *cluster) readHistory(ctx context.Context, set *v1alpha1.IngressDaemonSet) (*revision.History, error) {
 	var list appsv1.ControllerRevisionList
 	err := c.List(ctx, &list, childrenOf(set)...)
-	// The checker's DaemonSet keeps revisions of its own, with its pods' labels.
-	ours := slices.DeleteFunc(list.Items, func(stored appsv1.ControllerRevision) bool { return stored.Labels[v1alpha1.ComponentLabel] != "" })
-	return revision.NewHistory(set.Name, ours), err
+	return revision.NewHistory(set.Name, list.Items), err
 }
 
 func findRevision(history *revision.History, wanted string) (*revision.Revision, error) {

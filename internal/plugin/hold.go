@@ -98,7 +98,7 @@ func (a *app) setsOn(ctx context.Context, c *cluster, node string) ([]*v1alpha1.
 	}
 	var moved []*v1alpha1.IngressDaemonSet
 	for _, set := range pointers(sets.Items) {
-		entry := entryOf(set, node)
+		entry := set.Status.Node(node)
 		deployed := slices.ContainsFunc(deployments.Items, func(d metav1.PartialObjectMetadata) bool {
 			return d.Namespace == set.Namespace && d.Labels[v1alpha1.SetLabel] == set.Name
 		})
@@ -111,13 +111,6 @@ func (a *app) setsOn(ctx context.Context, c *cluster, node string) ([]*v1alpha1.
 	return moved, nil
 }
 
-func entryOf(set *v1alpha1.IngressDaemonSet, node string) *v1alpha1.NodeStatus {
-	if i := slices.IndexFunc(set.Status.Nodes, func(entry v1alpha1.NodeStatus) bool { return entry.Name == node }); i >= 0 {
-		return &set.Status.Nodes[i]
-	}
-	return nil
-}
-
 // setHold lets a command be run again to go on waiting.
 func (c *cluster) setHold(ctx context.Context, node *corev1.Node, hold bool, sets []*v1alpha1.IngressDaemonSet) error {
 	_, held := node.Annotations[v1alpha1.HoldAnnotation]
@@ -125,7 +118,7 @@ func (c *cluster) setHold(ctx context.Context, node *corev1.Node, hold bool, set
 	switch {
 	case hold && len(sets) == 0:
 		return fmt.Errorf("no set with a detach signal runs on %s, so a hold would have no effect", node.Name)
-	case !hold && !held && !slices.ContainsFunc(sets, func(set *v1alpha1.IngressDaemonSet) bool { return entryOf(set, node.Name) != nil }):
+	case !hold && !held && !slices.ContainsFunc(sets, func(set *v1alpha1.IngressDaemonSet) bool { return set.Status.Node(node.Name) != nil }):
 		return fmt.Errorf("%s is not held", node.Name)
 	case hold == held:
 		return nil
@@ -163,7 +156,7 @@ func (a *app) awaitHold(ctx context.Context, c *cluster, node string, hold bool,
 
 // holdWait says what a set has yet to do for the node, or returns "".
 func holdWait(set *v1alpha1.IngressDaemonSet, node string, hold bool) string {
-	entry, owner := entryOf(set, node), fleet.Owner(set)
+	entry, owner := set.Status.Node(node), fleet.Owner(set)
 	switch {
 	case entry == nil && hold:
 		if i := slices.IndexFunc(set.Status.SkippedNodes, func(s v1alpha1.SkippedNode) bool { return s.Name == node }); i >= 0 {

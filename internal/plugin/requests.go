@@ -2,14 +2,10 @@ package plugin
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/retry"
@@ -126,112 +122,4 @@ func (r request) send(ctx context.Context, c *cluster, args []string) (*v1alpha1
 
 func observed(set *v1alpha1.IngressDaemonSet) bool {
 	return set.Status.ObservedGeneration >= set.Generation
-}
-
-// once is the detail of a request that needs nothing but a check of the set.
-func once(check func(*v1alpha1.IngressDaemonSet) error) func(context.Context, *cluster, *v1alpha1.IngressDaemonSet, []string) (string, error) {
-	return func(_ context.Context, _ *cluster, set *v1alpha1.IngressDaemonSet, _ []string) (string, error) {
-		return token(), check(set)
-	}
-}
-
-// token differs from that of every earlier request.
-func token() string { return time.Now().UTC().Format(time.RFC3339Nano) }
-
-func promoteDetail(ctx context.Context, c *cluster, set *v1alpha1.IngressDaemonSet, _ []string) (string, error) {
-	if err := promotable(set); err != nil {
-		return "", err
-	}
-	// A user who may not read the history may still promote.
-	if history, err := c.readHistory(ctx, set); err == nil {
-		if update := history.Named(set.Status.UpdateRevision); update != nil && update.Good() {
-			return "", fmt.Errorf("nothing to promote: revision %s was rolled out in full before, so it has no canary", update.Name)
-		}
-	}
-	return token(), nil
-}
-
-func promotable(set *v1alpha1.IngressDaemonSet) error {
-	switch status := &set.Status; {
-	case status.FailedRevision != "":
-		return fmt.Errorf("nothing to promote: revision %s has failed or was aborted; run \"kubectl ids retry %s\" first", status.FailedRevision, set.Name)
-	case status.UpdateRevision == status.CurrentRevision || status.CurrentRevision == "":
-		return fmt.Errorf("nothing to promote: %s is not moving from one revision to another", set.Name)
-	case set.Spec.UpdateStrategy.RollingUpdate.Canary == nil:
-		return fmt.Errorf("nothing to promote: %s has no canary; if it is paused, run \"kubectl ids resume %s\"", set.Name, set.Name)
-	case status.UpdateRevision == status.ProvenRevision:
-		return fmt.Errorf("nothing to promote: revision %s is past its canary", status.UpdateRevision)
-	}
-	return nil
-}
-
-func abortable(set *v1alpha1.IngressDaemonSet) error {
-	switch status := &set.Status; {
-	case status.CurrentRevision == "":
-		return errors.New("nothing to abort to: no revision has been good yet; change the template, or delete the set")
-	case status.UpdateRevision == status.CurrentRevision:
-		return fmt.Errorf("nothing to abort: no rollout is under way; \"kubectl ids undo %s\" goes back to an earlier revision", set.Name)
-	case status.Failure != nil && status.Failure.Reason == v1alpha1.ReasonAborted:
-		return fmt.Errorf("nothing to abort: revision %s is aborted already", status.UpdateRevision)
-	}
-	return nil
-}
-
-func retriable(set *v1alpha1.IngressDaemonSet) error {
-	status := &set.Status
-	stalled := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionStalled)
-	if status.FailedRevision != "" || status.Halt != nil {
-		return nil
-	}
-	if stalled == nil || stalled.Status != metav1.ConditionTrue {
-		return fmt.Errorf("nothing to retry: no revision of %s has failed, and no detach has timed out", set.Name)
-	}
-	// A retry also gives the nodes in flight their progress deadline anew.
-	if stalled.Reason == v1alpha1.ReasonPodsNotReady && slices.ContainsFunc(status.Nodes, func(n v1alpha1.NodeStatus) bool { return n.Times.Replacing != nil }) {
-		return nil
-	}
-	return fmt.Errorf("nothing to retry: %s goes on by itself once this is mended: %s", set.Name, stalled.Message)
-}
-
-func skipDetail(ctx context.Context, c *cluster, set *v1alpha1.IngressDaemonSet, nodes []string) (string, error) {
-	running, err := c.revisionsByNode(ctx, set)
-	if err != nil {
-		return "", err
-	}
-	return addSkipped(set, running, nodes)
-}
-
-// addSkipped returns the nodes that are skipped for the update revision, with these among them.
-func addSkipped(set *v1alpha1.IngressDaemonSet, running map[string]string, nodes []string) (string, error) {
-	var skipped []string
-	if detail, ok := v1alpha1.Request(set.Annotations[v1alpha1.SkipAnnotation]).For(set.Status.UpdateRevision); ok && detail != "" {
-		skipped = strings.Split(detail, ",")
-	}
-	before, ready := len(skipped), meta.IsStatusConditionTrue(set.Status.Conditions, v1alpha1.ConditionReady)
-	for _, node := range nodeNames(nodes) {
-		revision, deployed := running[node]
-		inFlight := slices.ContainsFunc(set.Status.Nodes, func(entry v1alpha1.NodeStatus) bool { return entry.Name == node })
-		switch {
-		case slices.Contains(skipped, node):
-		case !deployed && !inFlight:
-			return "", fmt.Errorf("%s does not run on %s: \"kubectl ids status %s --all\" lists its nodes", set.Name, node, set.Name)
-		case ready && !inFlight && revision == set.Status.UpdateRevision:
-			return "", fmt.Errorf("nothing to skip: %s runs revision %s already, and a skip lasts for one revision only", node, revision)
-		default:
-			skipped = append(skipped, node)
-		}
-	}
-	if len(skipped) == before {
-		return "", fmt.Errorf("nothing to skip: already skipped for this revision: %s", screen.Some(nodes))
-	}
-	return strings.Join(skipped, ","), nil
-}
-
-// nodeNames takes NAME, or node/NAME as `kubectl get -o name` prints it.
-func nodeNames(args []string) []string {
-	names := make([]string, len(args))
-	for i, arg := range args {
-		names[i] = strings.TrimPrefix(arg, "node/")
-	}
-	return names
 }

@@ -39,22 +39,29 @@ func New(address string) (*Client, error) {
 
 // Highest returns the highest value of an instant query.
 func (c *Client) Highest(ctx context.Context, query string) fleet.Answer {
-	value, err := c.highest(ctx, query)
+	values, err := c.values(ctx, query)
 	if err != nil {
 		return fleet.Answer{Message: err.Error(), ValidFor: interval}
 	}
-	return fleet.Answer{OK: true, Value: value, ValidFor: interval}
+	answer := fleet.Answer{OK: true, ValidFor: interval}
+	if slices.ContainsFunc(values, math.IsNaN) {
+		answer.OK, answer.Message = false, "the query gives NaN, as a ratio does when there are no requests"
+	}
+	if values = slices.DeleteFunc(values, math.IsNaN); len(values) > 0 {
+		answer.Value = new(slices.Max(values))
+	}
+	return answer
 }
 
-func (c *Client) highest(ctx context.Context, query string) (float64, error) {
+func (c *Client) values(ctx context.Context, query string) ([]float64, error) {
 	if c.api == nil {
-		return 0, errors.New("the manager runs without --prometheus-address")
+		return nil, errors.New("the manager runs without --prometheus-address")
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	result, _, err := c.api.Query(ctx, query, time.Time{})
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
 	var values []float64
 	switch result := result.(type) {
@@ -63,18 +70,15 @@ func (c *Client) highest(ctx context.Context, query string) (float64, error) {
 	case model.Vector:
 		for _, sample := range result {
 			if sample.Histogram != nil {
-				return 0, errors.New("the query gives a histogram, and must give numbers")
+				return nil, errors.New("the query gives a histogram, and must give numbers")
 			}
 			values = append(values, float64(sample.Value))
 		}
 	default:
-		return 0, errors.New("the query must give an instant vector or a scalar")
+		return nil, errors.New("the query must give an instant vector or a scalar")
 	}
 	if len(values) == 0 {
-		return 0, errors.New("the query gives no data")
+		return nil, errors.New("the query gives no data")
 	}
-	if highest := slices.Max(values); !math.IsNaN(highest) {
-		return highest, nil
-	}
-	return 0, errors.New("the query gives NaN, as a ratio does when there are no requests")
+	return values, nil
 }

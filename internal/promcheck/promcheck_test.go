@@ -40,7 +40,7 @@ func vector(values ...string) string {
 
 func TestTheAnswerIsTheHighestValue(t *testing.T) {
 	for body, want := range map[string]float64{vector("0.1", "0.7", "0.2"): 0.7, vector("-2", "-3"): -2, vector("1", "+Inf"): math.Inf(1), result("scalar", `[1, "4"]`): 4} {
-		assert.Equal(t, fleet.Answer{OK: true, Value: want, ValidFor: interval}, ask(t, http.StatusOK, body))
+		assert.Equal(t, fleet.Answer{OK: true, Value: &want, ValidFor: interval}, ask(t, http.StatusOK, body))
 	}
 }
 
@@ -63,6 +63,12 @@ func TestWhatIsNoNumberNeverPassesAndIsAskedAgain(t *testing.T) {
 		assert.Contains(t, answer.Message, c.message)
 		assert.Equal(t, interval, answer.ValidFor)
 	}
+}
+
+func TestANumberBesideNaNIsStillReported(t *testing.T) {
+	answer := ask(t, http.StatusOK, vector("NaN", "0.9"))
+	assert.False(t, answer.OK)
+	assert.Equal(t, new(0.9), answer.Value)
 }
 
 func TestWithNoAddressTheAnswerNamesTheFlag(t *testing.T) {

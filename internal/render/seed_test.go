@@ -1,16 +1,9 @@
 package render
 
 import (
-	"errors"
-	"flag"
-	"log"
 	"testing"
+
+	"github.com/mumoshu/ingress-daemonset-controller/test/seeded"
 )
 
-// TestMain fixes the seed of the property tests, so that a run can be repeated. -rapid.seed chooses another.
-func TestMain(m *testing.M) {
-	if err := errors.Join(flag.Set("rapid.seed", "1"), flag.Set("rapid.nofailfile", "true")); err != nil {
-		log.Fatal(err)
-	}
-	m.Run()
-}
+func TestMain(m *testing.M) { seeded.Main(m) }

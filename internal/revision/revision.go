@@ -89,6 +89,9 @@ type History struct {
 func NewHistory(set string, stored []appsv1.ControllerRevision) *History {
 	history := &History{set: set}
 	for i := range stored {
+		if stored[i].Labels[v1alpha1.ComponentLabel] != "" {
+			continue // The checker's DaemonSet keeps revisions of its own, with its pods' labels.
+		}
 		revision := &Revision{Name: stored[i].Name, Stored: &stored[i]}
 		if json.Unmarshal(stored[i].Data.Raw, &revision.Content) == nil {
 			history.Revisions = append(history.Revisions, revision)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/fleet"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/phrase"
 )
 
 // needsCanary is false for a first revision, which has nothing to fall back on, and for one known to be good.
@@ -69,14 +70,14 @@ func (p *planner) bake(nodes []*node) bool {
 	}
 	switch {
 	case !baked:
-		p.canary = waiting(v1alpha1.GateTurn, "the canary bakes on %s until %s", summarize(names), clock(end))
+		p.canary = waiting(v1alpha1.GateTurn, "the canary bakes on %s until %s", phrase.Some(names), clock(end))
 		if doubt != nil && doubt.stall != "" {
 			p.canary.message += "; " + doubt.message
 		}
 	case doubt != nil:
 		p.canary = doubt
 	case canary.Manual:
-		p.canary = waiting(v1alpha1.GateRelease, "the canary serves on %s: run \"kubectl ids promote %s\" to go on, or abort to go back", summarize(names), p.Set.Name)
+		p.canary = waiting(v1alpha1.GateRelease, "the canary serves on %s: run \"kubectl ids promote %s\" to go on, or abort to go back", phrase.Some(names), p.Set.Name)
 	default:
 		return true
 	}
@@ -92,12 +93,12 @@ func (p *planner) runCheck(check v1alpha1.Check, query string, baked bool) *wait
 	switch {
 	case !answered:
 		return waiting(v1alpha1.GateTurn, "the canary's check %s is being run", check.Name)
+	case answer.Value != nil && *answer.Value > limit:
+		p.fail(v1alpha1.ReasonRevisionFailed, fmt.Sprintf("revision %s failed its canary on %s: check %s gave %g, above its max of %s",
+			p.status.UpdateRevision, phrase.Some(p.status.Canary.Nodes), check.Name, *answer.Value, check.Max))
 	case !answer.OK:
 		return waiting(v1alpha1.GateTurn, "the canary's check %s cannot pass: %s; mend it, or promote by hand", check.Name, answer.Message).
 			stalls(v1alpha1.ReasonCanaryInconclusive)
-	case answer.Value > limit:
-		p.fail(v1alpha1.ReasonRevisionFailed, fmt.Sprintf("revision %s failed its canary on %s: check %s gave %g, above its max of %s",
-			p.status.UpdateRevision, summarize(p.status.Canary.Nodes), check.Name, answer.Value, check.Max))
 	}
 	return nil
 }

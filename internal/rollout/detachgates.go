@@ -80,7 +80,7 @@ func (p *planner) missingSignal(n *node) string {
 
 // listensToChecker is false for a set that is being deleted and has lost its checker, as when its namespace goes.
 func (p *planner) listensToChecker(n *node) bool {
-	return n.entry.Signals.Checker && (!p.Deleting() || n.Mailbox != nil && n.checkerUp())
+	return n.entry.Signals.Checker && (!p.Deleting() || n.Mailbox != nil && n.CheckerUp())
 }
 
 func checkerInForce(p *planner, n *node) *wait {

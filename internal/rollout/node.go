@@ -2,7 +2,6 @@ package rollout
 
 import (
 	"fmt"
-	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -113,9 +112,6 @@ func (n *node) joining() bool {
 	return n.eligible() && !n.serving && !n.inFlight() && (n.Deployment == nil || n.Deployment.Generation <= 1)
 }
 
-// checkerUp reports whether a checker runs on the node. A report outlives the checker that wrote it.
-func (n *node) checkerUp() bool { return slices.ContainsFunc(n.Checkers, fleet.Answering) }
-
 // whyOut judges from evidence alone, as the load balancer would.
 func (p *planner) whyOut(n *node) string {
 	switch report := n.LastReport(); {
@@ -125,7 +121,7 @@ func (p *planner) whyOut(n *node) string {
 		return "the driver has not registered it"
 	case !p.Signals.Checker:
 		return ""
-	case !n.checkerUp() || report.Verdict == "":
+	case !n.CheckerUp() || report.Verdict == "":
 		return "its health checker is not up"
 	case report.Verdict != v1alpha1.VerdictServing:
 		return "its health checker is failing probes"

@@ -104,6 +104,8 @@ func (p *planner) detaching(n *node) *wait {
 	case w == nil:
 		p.stampOnce(&entry.Times.Detached)
 		p.enter(n, v1alpha1.NodeDetached)
+	case update && p.retried && w.gate == v1alpha1.GateTimestamp && !w.bounded:
+		return p.putBack(n) // A detacher that missed the end of the last detach answers only when it is asked anew.
 	case !p.timedOut(n, w):
 		if _, why := p.choosePath(n); update && why != "" && p.rolling.AsksForInPlace() {
 			w.message += " (not updated in place, because " + why + ")"

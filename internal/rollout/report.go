@@ -3,7 +3,6 @@ package rollout
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -78,15 +77,6 @@ func (p *planner) setConditions(s *state) {
 		}
 		meta.SetStatusCondition(&p.status.Conditions, next)
 	}
-}
-
-// summarize lists names, but not a thousand of them.
-func summarize(names []string) string {
-	const shown = 3
-	if len(names) <= shown {
-		return strings.Join(names, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
 }
 
 func (n *node) describe() string {

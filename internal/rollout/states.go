@@ -8,6 +8,7 @@ import (
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/fleet"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/phrase"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/render"
 )
 
@@ -182,10 +183,10 @@ func healthy(p *planner) *state {
 		}
 	}
 	if len(skipped) > 0 {
-		message += "; skipped: " + summarize(skipped)
+		message += "; skipped: " + phrase.Some(skipped)
 	}
 	if len(unprobed) > 0 {
-		message += "; no load balancer probes " + summarize(unprobed)
+		message += "; no load balancer probes " + phrase.Some(unprobed)
 	}
 	return &state{phase: v1alpha1.SetHealthy, reason: v1alpha1.ReasonHealthy, message: message}
 }

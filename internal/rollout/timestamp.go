@@ -46,7 +46,7 @@ func detachTimestamp(p *planner, n *node) *wait {
 	case err != nil:
 		return waiting(v1alpha1.GateTimestamp, "the annotation %s holds %.64q, which is not an RFC 3339 time", config.Key, value)
 	case v1alpha1.Hash(value) == n.entry.Before.Timestamp, written.Before(signalled.Add(-detacherSkew)) && !keptOutByNodeDetacher(n):
-		return waiting(v1alpha1.GateTimestamp, "the annotation %s holds %s, which is from before this detach", config.Key, value)
+		return waiting(v1alpha1.GateTimestamp, "the annotation %s holds %s, which is from before this detach; \"kubectl ids retry %s\" asks again", config.Key, value, p.Set.Name)
 	case !p.reached(written.Add(-detacherSkew)):
 		return waiting(v1alpha1.GateTimestamp, "the annotation %s holds %s, which is in the future", config.Key, value)
 	}

@@ -91,8 +91,7 @@ func (r Reader) readRevisions(ctx context.Context, objects *fleet.Objects) error
 			return err
 		}
 	}
-	// The checker's DaemonSet keeps revisions of its own, with its pods' labels.
-	objects.Revisions = slices.DeleteFunc(list.Items, func(stored appsv1.ControllerRevision) bool { return stored.Labels[v1alpha1.ComponentLabel] != "" })
+	objects.Revisions = list.Items
 	return nil
 }
 

@@ -221,5 +221,5 @@ func (w *world) query(_ context.Context, query string) fleet.Answer {
 	erringPods := all(w, func(pod *corev1.Pod) bool {
 		return fleet.Answering(pod) && behaviourOf(&pod.Spec) == erring && regexp.MustCompile(query).MatchString(pod.Labels["app"]+" "+pod.Spec.NodeName)
 	})
-	return fleet.Answer{OK: !w.chance(w.faults.driver), Value: float64(min(1, len(erringPods))), ValidFor: 5 * time.Second}
+	return fleet.Answer{OK: !w.chance(w.faults.driver), Value: new(float64(min(1, len(erringPods)))), ValidFor: 5 * time.Second}
 }

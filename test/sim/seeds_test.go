@@ -190,10 +190,12 @@ func (w *world) requireConvergence() {
 		}
 	}
 	for _, e := range w.edges {
-		// A pod that crashed in a mishap, or a user who aborted, has rightly stopped the rollout.
+		// A pod that crashed in a mishap, a user who aborted, or a detacher that missed a request has rightly stopped the rollout.
 		retries := 0
 		w.await(e.name+" is ready", func() bool {
-			if status := e.set().Status; status.Failure != nil && retries < 3 && status.Requests.Retry == v1alpha1.Request(e.set().Annotations[v1alpha1.RetryAnnotation]) {
+			status := e.set().Status
+			unanswered := e.stalled(v1alpha1.ReasonDetachTimedOut)() && strings.Contains(e.message(), "from before this detach")
+			if (status.Failure != nil || unanswered) && retries < 3 && status.Requests.Retry == v1alpha1.Request(e.set().Annotations[v1alpha1.RetryAnnotation]) {
 				retries++
 				w.run(aftermath)
 				e.request(v1alpha1.RetryAnnotation)

@@ -155,7 +155,7 @@ func timeLeft(set *v1alpha1.IngressDaemonSet, reason string, now time.Time) time
 	if status.Pace == nil || set.Spec.Paused || reason != v1alpha1.ReasonRollingOut && reason != v1alpha1.ReasonCanaryBaking {
 		return 0
 	}
-	slot, desired := time.Duration(status.Pace.SlotMilliseconds)*time.Millisecond, int(status.DesiredNodes)
+	slot, desired := status.Pace.Slot(), int(status.DesiredNodes)
 	waiting := desired - int(status.UpdatedNodes) - len(status.SkippedNodes)
 	var left time.Duration
 	for _, entry := range status.Nodes {

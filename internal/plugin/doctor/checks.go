@@ -5,12 +5,11 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/fleet"
-	"github.com/mumoshu/ingress-daemonset-controller/internal/plugin/screen"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/phrase"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/revision"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/rollout"
 )
@@ -21,10 +20,10 @@ var checks = []func(*exam){
 
 func controllerAnswers(e *exam) {
 	set := e.snapshot.Set
-	if stalled := meta.FindStatusCondition(set.Status.Conditions, v1alpha1.ConditionStalled); set.Status.ObservedGeneration < set.Generation {
+	if reason, message := set.Status.Stall(); set.Status.ObservedGeneration < set.Generation {
 		e.find(Problem, "NotObserved", "the controller has not seen this spec: check that the manager runs, and watches namespace %s", set.Namespace)
-	} else if stalled != nil && stalled.Status == metav1.ConditionTrue {
-		e.find(Problem, stalled.Reason, "%s", stalled.Message)
+	} else if reason != "" {
+		e.find(Problem, reason, "%s", message)
 	}
 }
 
@@ -68,12 +67,12 @@ func restarted(snapshot *fleet.Snapshot, now time.Time) *fleet.Snapshot {
 }
 
 func checkerUp(n *fleet.Node) bool {
-	return slices.ContainsFunc(n.Checkers, fleet.Answering) && n.LastReport().Verdict != ""
+	return n.CheckerUp() && n.LastReport().Verdict != ""
 }
 
 func checkersUp(e *exam) {
 	if down := e.nodesWhere(func(n *fleet.Node) bool { return !checkerUp(n) }); len(down) > 0 && e.spec.HasChecker() {
-		e.find(Problem, v1alpha1.ReasonCheckerUnavailable, "no health checker is up on %s: see \"kubectl -n %s describe daemonset %s-healthchecker\"", screen.Some(down), e.Namespace, e.Name)
+		e.find(Problem, v1alpha1.ReasonCheckerUnavailable, "no health checker is up on %s: see \"kubectl -n %s describe daemonset %s-healthchecker\"", phrase.Some(down), e.Namespace, e.Name)
 	}
 }
 
@@ -89,11 +88,11 @@ func everyNodeProbed(e *exam) {
 		e.find(severity, "NoProbers", "no load balancer probes port %d, so none would see a detach: point its health check at that port, path /ok, "+
 			"and see that no firewall or proberCIDRs keeps it out", e.spec.HealthCheckNodePorts[0])
 	case len(unprobed) > 0:
-		e.find(Advice, "NodesUnprobed", "no load balancer probes %s: add them to it, or narrow nodeSelector", screen.Some(unprobed))
+		e.find(Advice, "NodesUnprobed", "no load balancer probes %s: add them to it, or narrow nodeSelector", phrase.Some(unprobed))
 	}
 	probed := len(e.nodesWhere(func(n *fleet.Node) bool { return len(n.LastReport().Probers) > 0 }))
 	if partial := e.probersWhere(func(p *Prober) bool { return len(p.Nodes) < probed }); len(partial) > 0 {
-		e.find(Advice, "ProbersDiffer", "only some nodes are probed by %s: compare the load balancers' lists of nodes, or leave monitors out with proberCIDRs", screen.Some(partial))
+		e.find(Advice, "ProbersDiffer", "only some nodes are probed by %s: compare the load balancers' lists of nodes, or leave monitors out with proberCIDRs", phrase.Some(partial))
 	}
 }
 
@@ -118,14 +117,14 @@ func probersUnderstood(e *exam) {
 	})
 	if len(slow) > 0 {
 		e.find(Problem, "ProbersTooSlow", "%s cannot see %d failures within %s, so each detach would time out: probe more often, raise detachTimeoutSeconds, "+
-			"or leave monitors out with proberCIDRs", screen.Some(slow), lb.Unhealthy(), lb.DetachTimeout())
+			"or leave monitors out with proberCIDRs", phrase.Some(slow), lb.Unhealthy(), lb.DetachTimeout())
 	}
 	if tcp := e.probersWhere(func(p *Prober) bool { return p.Protocol == v1alpha1.ProbeTCP }); len(tcp) > 0 {
-		e.find(Advice, "TCPProbes", "the probes of %s are plain TCP, so a detach closes the port and has to go by the clock: probe by HTTP, path /ok", screen.Some(tcp))
+		e.find(Advice, "TCPProbes", "the probes of %s are plain TCP, so a detach closes the port and has to go by the clock: probe by HTTP, path /ok", phrase.Some(tcp))
 	}
 	if silent := e.probersWhere(func(p *Prober) bool { return !p.StatesView }); len(silent) > 0 && lb.UnhealthyThreshold == nil {
 		e.find(Advice, "ThresholdAssumed", "%s is assumed to drop a node after %d failures: set loadBalancer.unhealthyThreshold to the true number, "+
-			"which also speeds up rollouts, or in HAProxy add \"http-check send-state\"", screen.Some(silent), lb.Unhealthy())
+			"which also speeds up rollouts, or in HAProxy add \"http-check send-state\"", phrase.Some(silent), lb.Unhealthy())
 	}
 }
 
@@ -148,7 +147,7 @@ func trafficVisible(e *exam) {
 		}
 	}
 	if unable := e.nodesWhere(func(n *fleet.Node) bool { return len(n.Checkers) > 0 && !slices.ContainsFunc(n.Checkers, mayCount) }); len(unable) > 0 {
-		e.find(Advice, "TrafficBlind", "the checker on %s lacks NET_ADMIN and cannot see connections: allow it, or set minDetachSeconds", screen.Some(unable))
+		e.find(Advice, "TrafficBlind", "the checker on %s lacks NET_ADMIN and cannot see connections: allow it, or set minDetachSeconds", phrase.Some(unable))
 	}
 	if len(e.spec.LoadBalancer.TrafficPorts) == 0 && len(e.nodesWhere(func(n *fleet.Node) bool { return n.Update != nil && len(n.Update.HostPorts) == 0 })) > 0 {
 		e.find(Advice, "TrafficPortsAssumed", "the template declares no host port, so traffic is looked for on 80 and 443: if it comes elsewhere, as on a NodePort, set loadBalancer.trafficPorts")
@@ -170,6 +169,6 @@ func podsTellReadiness(e *exam) {
 
 func nodesHeld(e *exam) {
 	if held := e.nodesWhere((*fleet.Node).Held); len(held) > 0 {
-		e.find(Advice, "NodesHeld", "held out of the load balancer: %s; \"kubectl ids attach\" puts a node back", screen.Some(held))
+		e.find(Advice, "NodesHeld", "held out of the load balancer: %s; \"kubectl ids attach\" puts a node back", phrase.Some(held))
 	}
 }

@@ -9,7 +9,7 @@ import (
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/fleet"
-	"github.com/mumoshu/ingress-daemonset-controller/internal/plugin/screen"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/phrase"
 )
 
 // Severity says how much a finding matters.
@@ -109,7 +109,7 @@ func (e *exam) takeIn(n *fleet.Node) {
 
 func (e *exam) find(severity Severity, reason, format string, args ...any) {
 	if !slices.ContainsFunc(e.Findings, func(f Finding) bool { return f.Reason == reason }) {
-		e.Findings = append(e.Findings, Finding{severity, reason, screen.Plain(fmt.Sprintf(format, args...))})
+		e.Findings = append(e.Findings, Finding{severity, reason, phrase.Plain(fmt.Sprintf(format, args...))})
 	}
 }
 

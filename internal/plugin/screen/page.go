@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/charmbracelet/x/ansi"
+
+	"github.com/mumoshu/ingress-daemonset-controller/internal/phrase"
 )
 
 // Tone is the colour of a line, as its SGR parameter.
@@ -46,7 +48,7 @@ func (p *Page) Say(tone Tone, format string, args ...any) {
 
 // Item adds a paragraph that hangs from a label.
 func (p *Page) Item(tone Tone, label, text string) {
-	lines := []string{Plain(text)}
+	lines := []string{phrase.Plain(text)}
 	if room := p.Width - len(label); room > 0 {
 		lines = wrap(lines[0], room)
 	}
@@ -91,7 +93,7 @@ func (p *Page) Table(header []string, rows []Row) {
 	widths, total := make([]int, len(header)), len(gutter)*(len(header)-1)
 	for i := range widths {
 		for _, row := range rows {
-			widths[i] = max(widths[i], ansi.StringWidth(Plain(row.Cells[i])), 1)
+			widths[i] = max(widths[i], ansi.StringWidth(phrase.Plain(row.Cells[i])), 1)
 		}
 		total += widths[i]
 	}
@@ -101,12 +103,12 @@ func (p *Page) Table(header []string, rows []Row) {
 	for _, row := range rows {
 		var line strings.Builder
 		for i, cell := range row.Cells {
-			cell = shorten(cmp.Or(Plain(cell), "-"), widths[i])
+			cell = shorten(cmp.Or(phrase.Plain(cell), "-"), widths[i])
 			line.WriteString(cell + strings.Repeat(" ", widths[i]-ansi.StringWidth(cell)) + gutter)
 		}
 		p.add(row.Tone, strings.TrimRight(line.String(), " "))
 		if row.Note != "" {
-			p.add(Faint, gutter+Plain(row.Note))
+			p.add(Faint, gutter+phrase.Plain(row.Note))
 		}
 	}
 }

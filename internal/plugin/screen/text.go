@@ -1,26 +1,15 @@
-// Package screen puts text before a person. Everything passes through Plain on its way, because much of it was written
-// by probers, pods and other users.
+// Package screen puts text before a person. Everything passes through phrase.Plain on its way, because much of it was
+// written by probers, pods and other users.
 package screen
 
 import (
 	"fmt"
 	"strings"
 	"time"
-	"unicode"
 
 	"github.com/charmbracelet/x/ansi"
 	"k8s.io/apimachinery/pkg/util/duration"
 )
-
-// Plain makes text one line that cannot steer a terminal.
-func Plain(text string) string {
-	return strings.Map(func(r rune) rune {
-		if !unicode.IsPrint(r) {
-			return ' '
-		}
-		return r
-	}, text)
-}
 
 // Count gives a number with its noun.
 func Count(n int, noun string) string {
@@ -28,15 +17,6 @@ func Count(n int, noun string) string {
 		noun += "s"
 	}
 	return fmt.Sprint(n, " ", noun)
-}
-
-// Some lists names, but not a thousand of them.
-func Some(names []string) string {
-	const shown = 3
-	if len(names) <= shown {
-		return strings.Join(names, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
 }
 
 // Span gives a length of time as kubectl does. Clocks differ, so one below zero is none.

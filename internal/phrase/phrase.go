@@ -1,0 +1,27 @@
+// Package phrase words what both a set's status and the plugin say.
+package phrase
+
+import (
+	"fmt"
+	"strings"
+	"unicode"
+)
+
+// Plain makes text one line that cannot steer a terminal.
+func Plain(text string) string {
+	return strings.Map(func(r rune) rune {
+		if !unicode.IsPrint(r) {
+			return ' '
+		}
+		return r
+	}, text)
+}
+
+// Some lists names, but not a thousand of them.
+func Some(names []string) string {
+	const shown = 3
+	if len(names) <= shown {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
+}
