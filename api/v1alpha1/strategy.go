@@ -139,7 +139,7 @@ type Check struct {
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=4096
 	Query string `json:"query"`
-	// The revision fails when any value of the query is above this number. A result with NaN in it decides nothing.
+	// The revision fails when any value of the query is above this number. A result with NaN in it never passes.
 	// +kubebuilder:validation:MaxLength=32
 	// +kubebuilder:validation:XValidation:rule="self.matches('^-?[0-9]+([.][0-9]+)?$')",message="use a decimal number in quotes, such as \"0.01\""
 	Max string `json:"max"`

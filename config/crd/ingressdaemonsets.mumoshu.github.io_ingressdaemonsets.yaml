@@ -4400,7 +4400,7 @@ spec:
                                 max:
                                   description: The revision fails when any value of
                                     the query is above this number. A result with
-                                    NaN in it decides nothing.
+                                    NaN in it never passes.
                                   maxLength: 32
                                   type: string
                                   x-kubernetes-validations:

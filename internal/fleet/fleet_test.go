@@ -102,3 +102,20 @@ func TestAReportOfAnEarlierGenerationIsNoEvidence(t *testing.T) {
 	node.Mailbox.Status.ObservedGeneration = 2
 	assert.NotNil(t, node.Report())
 }
+
+func TestADigestServesUntilOneOfItsSourcesChanges(t *testing.T) {
+	for name, change := range map[string]func(*Objects){
+		"the spec":    func(o *Objects) { o.Set.Generation++ },
+		"the set":     func(o *Objects) { o.Set.UID = "another" },
+		"a revision":  func(o *Objects) { o.Revisions[0].ResourceVersion = "2" },
+		"the history": func(o *Objects) { o.Revisions = nil },
+		"another set": func(o *Objects) { o.Sets[0].Generation++ },
+	} {
+		objects := &Objects{Set: &v1alpha1.IngressDaemonSet{}, Sets: make([]v1alpha1.IngressDaemonSet, 1), Revisions: make([]appsv1.ControllerRevision, 1)}
+		objects.Set.UID, objects.Sets[0].UID, objects.Revisions[0].UID = "set", "other", "revision"
+		objects.Earlier = New(objects, Policy{}).Digest
+		assert.Same(t, objects.Earlier, New(objects, Policy{}).Digest)
+		change(objects)
+		assert.NotSame(t, objects.Earlier, New(objects, Policy{}).Digest, name)
+	}
+}

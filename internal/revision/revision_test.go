@@ -83,3 +83,10 @@ func TestAPatchThatIsNoPodTemplateIsRefused(t *testing.T) {
 		assert.ErrorContains(t, err, "starting with metadata or spec", patch)
 	}
 }
+
+func TestTheRevisionsOfTheCheckersDaemonSetAreNotTheSets(t *testing.T) {
+	theirs := stored("checkers", []byte(`{}`))
+	require.Len(t, NewHistory("edge", theirs).Revisions, 1)
+	theirs[0].Labels = map[string]string{v1alpha1.ComponentLabel: v1alpha1.ComponentChecker}
+	assert.Empty(t, NewHistory("edge", theirs).Revisions)
+}

@@ -33,7 +33,6 @@ func TestARevisionThatStatusNamesIsReadPastACacheThatLacksIt(t *testing.T) {
 	set := &v1alpha1.IngressDaemonSet{ObjectMeta: named("edge", nil), Status: v1alpha1.IngressDaemonSetStatus{CurrentRevision: "edge-1"}}
 	objects, err := Reader{Cached: holding(t), Live: holding(t,
 		&appsv1.ControllerRevision{ObjectMeta: named("edge-1", map[string]string{v1alpha1.SetLabel: "edge"})},
-		&appsv1.ControllerRevision{ObjectMeta: named("the-checkers", map[string]string{v1alpha1.SetLabel: "edge", v1alpha1.ComponentLabel: v1alpha1.ComponentChecker})},
 	)}.Objects(t.Context(), set)
 	require.NoError(t, err)
 	require.Len(t, objects.Revisions, 1)
