@@ -2,6 +2,7 @@ package v1alpha1
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/intstr"
@@ -32,6 +33,12 @@ func (s *IngressDaemonSetSpec) ProgressDeadline() time.Duration {
 
 // HistoryLimit returns revisionHistoryLimit.
 func (s *IngressDaemonSetSpec) HistoryLimit() int { return int(ptr.Deref(s.RevisionHistoryLimit, 10)) }
+
+// CheckerPorts returns every port that the checker holds on its node.
+func (s *IngressDaemonSetSpec) CheckerPorts() []int32 {
+	ports := append([]int32{s.LoadBalancer.AgentCheckPort, s.HealthChecker.MetricsPort}, s.HealthCheckNodePorts...)
+	return slices.DeleteFunc(ports, func(port int32) bool { return port == 0 })
+}
 
 // HasChecker reports whether the set asks for a health checker.
 func (s *IngressDaemonSetSpec) HasChecker() bool { return len(s.HealthCheckNodePorts) > 0 }

@@ -57,6 +57,7 @@ rules:
   resources:
   - ingressdaemonsets/finalizers
   - ingressdaemonsets/status
+  - ingressnodes/status
   verbs:
   - update
 - apiGroups:
@@ -70,13 +71,6 @@ rules:
   - list
   - patch
   - watch
-- apiGroups:
-  - ingressdaemonsets.mumoshu.github.io
-  resources:
-  - ingressnodes/status
-  verbs:
-  - patch
-  - update
 - apiGroups:
   - policy
   resources:

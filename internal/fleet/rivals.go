@@ -59,10 +59,8 @@ func (s *Snapshot) conflict(n *Node) string {
 
 func claims(spec *v1alpha1.IngressDaemonSetSpec, variant *revision.Variant) []corev1.ContainerPort {
 	ports := slices.Clone(variant.HostPorts)
-	for _, port := range append([]int32{spec.LoadBalancer.AgentCheckPort}, spec.HealthCheckNodePorts...) {
-		if port != 0 {
-			ports = append(ports, corev1.ContainerPort{HostPort: port, Protocol: corev1.ProtocolTCP})
-		}
+	for _, port := range spec.CheckerPorts() {
+		ports = append(ports, corev1.ContainerPort{HostPort: port, Protocol: corev1.ProtocolTCP})
 	}
 	return ports
 }

@@ -90,8 +90,8 @@ func validateVariant(spec *v1alpha1.IngressDaemonSetSpec, variant *revision.Vari
 		if PodsPerNode(spec, node.Labels) > 1 && variant.MayStayOn(node) {
 			return fmt.Errorf("only one pod on %s can hold host port %d: set podsPerNode to 1 there, or drop the host port and use a NodePort Service", node.Name, port.HostPort)
 		}
-		if port.Protocol == corev1.ProtocolTCP && (slices.Contains(spec.HealthCheckNodePorts, port.HostPort) || port.HostPort == spec.LoadBalancer.AgentCheckPort) {
-			return fmt.Errorf("port %d is a host port of spec.template, and the health checker needs its own: choose another in spec.healthCheckNodePorts or agentCheckPort", port.HostPort)
+		if port.Protocol == corev1.ProtocolTCP && slices.Contains(spec.CheckerPorts(), port.HostPort) {
+			return fmt.Errorf("port %d is a host port of spec.template, and the health checker needs its own: choose another in spec.healthCheckNodePorts, agentCheckPort or metricsPort", port.HostPort)
 		}
 	}
 	return nil

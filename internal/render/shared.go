@@ -18,7 +18,7 @@ import (
 
 var checkerRules = []rbacv1.PolicyRule{
 	{APIGroups: []string{v1alpha1.Group}, Resources: []string{"ingressnodes"}, Verbs: []string{"get", "list", "watch"}},
-	{APIGroups: []string{v1alpha1.Group}, Resources: []string{"ingressnodes/status"}, Verbs: []string{"update", "patch"}},
+	{APIGroups: []string{v1alpha1.Group}, Resources: []string{"ingressnodes/status"}, Verbs: []string{"update"}},
 	{APIGroups: []string{""}, Resources: []string{"pods"}, Verbs: []string{"list", "watch"}},
 }
 

@@ -83,6 +83,11 @@ func TestCheckersServeMetricsOnlyWhereAskedTo(t *testing.T) {
 	s.edit("edge", `healthChecker: {metricsPort: 10190}`)
 	s.awaitQuiet("edge")
 	assert.Contains(t, arguments(), `"--metrics-port=10190"`)
+
+	s.submit("newer", `{healthCheckNodePorts: [10181], healthChecker: {metricsPort: 10190}}`)
+	assert.Contains(t, s.awaitStall("newer", v1alpha1.ReasonPortConflict), "wants port 10190")
+	s.edit("edge", `template: {spec: {containers: [{name: proxy, image: "proxy:1", ports: [{containerPort: 80, hostPort: 10190}]}]}}`)
+	assert.Contains(t, s.awaitStall("edge", v1alpha1.ReasonInvalidSpec), "metricsPort")
 }
 
 func TestOfTwoSetsThatWantOnePortTheOlderKeepsIt(t *testing.T) {

@@ -29,7 +29,6 @@ type right struct{ verb, group, resource string }
 var indirectRights = map[right]string{
 	{"update", v1alpha1.Group, "ingressdaemonsets/finalizers"}: "strict API servers demand it of whoever sets blockOwnerDeletion",
 	{"update", v1alpha1.Group, "ingressnodes/status"}:          "the manager may grant its checkers only what it holds",
-	{"patch", v1alpha1.Group, "ingressnodes/status"}:           "the manager may grant its checkers only what it holds",
 }
 
 // rightFor returns what a request needs. For one that is about no resource, that is the zero value.

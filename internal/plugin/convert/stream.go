@@ -117,7 +117,7 @@ func takenPorts(documents []*unstructured.Unstructured, workloads []*workload, e
 		set := &sets[i]
 		// Converting a workload again gives the set that it gave before.
 		if !slices.ContainsFunc(workloads, func(w *workload) bool { return w.Name == set.Name && w.Namespace == set.Namespace }) {
-			for _, port := range append([]int32{set.Spec.LoadBalancer.AgentCheckPort}, set.Spec.HealthCheckNodePorts...) {
+			for _, port := range set.Spec.CheckerPorts() {
 				taken[port] = true
 			}
 		}
