@@ -97,11 +97,14 @@ func (p *planner) quietEverywhere() bool {
 // blindAttach takes a load balancer that shows nothing to be as slow to take a node back as it was given to drop it.
 func blindAttach(p *planner, n *node) *wait {
 	entry, report := n.entry, p.evidenceOf(n)
-	if entry.Signals.Driver || len(report.Probers) > 0 || entry.Before.Traffic && seesTraffic(report) || entry.Times.Signalled == nil || !entry.Signals.Any() {
+	if entry.Signals.Driver || len(report.Probers) > 0 || entry.Before.Traffic && seesTraffic(report) || !entry.Signals.Any() {
 		return nil
 	}
-	took := min(entry.Times.Detached.Sub(entry.Times.Signalled.Time), p.grace(n)+p.lb.DetachTimeout())
-	if took < p.grace(n) || took < blindWait && p.grace(n) == 0 && entry.Signals.Timestamp == nil {
+	var took time.Duration
+	if signalled := entry.Times.Signalled; signalled != nil { // The signals may have been out although no pass saw them.
+		took = min(entry.Times.Detached.Sub(signalled.Time), p.grace(n)+p.lb.DetachTimeout())
+	}
+	if took == 0 || took < p.grace(n) || took < blindWait && p.grace(n) == 0 && entry.Signals.Timestamp == nil {
 		took = cmp.Or(p.grace(n), blindWait) // The detach was cut short, so it says nothing about the load balancer.
 	}
 	return p.until(entry.Times.Released.Add(took), v1alpha1.GateGracePeriod, "nothing shows when the load balancer takes the node back, so it gets as long as the detach took")

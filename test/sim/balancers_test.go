@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
 )
@@ -136,4 +137,18 @@ func TestReportFromAnEarlierDetachOpensNoGate(t *testing.T) {
 	m.suffer("is marked by an autoscaler")
 	w.run(time.Minute)
 	assert.True(t, p.answers())
+}
+
+func TestDetachThatNoPassSawInPlaceStillGetsTimeToBeUndone(t *testing.T) {
+	w, e := story(t, 1, behind(detacher))
+	w.beforeWrite = func(object client.Object) {
+		if _, isNode := object.(*corev1.Node); isNode {
+			w.beforeWrite, w.faults.crashAt = nil, 2
+			e.releaseImage("works:0")
+		}
+	}
+	e.release(works)
+	m := e.awaitPhase(v1alpha1.NodeAttaching)
+	w.run(5 * time.Second)
+	assert.Equal(t, m, e.nodeIn(v1alpha1.NodeAttaching))
 }
