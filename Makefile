@@ -30,7 +30,7 @@ EXAMPLES := $(patsubst examples/%/main.go,%,$(wildcard examples/*/main.go))
 LAB := $(CURDIR)/test/lab/lab.sh
 
 .DEFAULT_GOAL := help
-.PHONY: help generate check-generated lint test breaks e2e e2e-cluster e2e-checker soak bench bench-scale demo dist dist-host deploy lab-up lab-down lab-images
+.PHONY: help generate check-generated lint test breaks e2e e2e-cluster e2e-checker soak bench bench-scale demo dist dist-host deploy lab-up lab-down lab-qemu lab-images
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  make %-16s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -119,6 +119,9 @@ lab-up: lab-images ## Start a six-node cluster that e2e and demo reuse; enter it
 
 lab-down: ## Stop that cluster
 	$(LAB) down
+
+lab-qemu: lab-images dist-host ## Open a shell in a two-node lab in an emulated machine with cgroup v2 (root or sudo)
+	$(AS_ROOT) test/lab/qemu.sh 2 bash
 
 # Targets name this first, since it says at once if this machine cannot run the lab.
 lab-images:

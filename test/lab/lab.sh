@@ -21,9 +21,9 @@ lab=$IDS_LAB
 
 die() { echo "lab: $*" >&2; exit 1; }
 
-# await SECONDS CMD...
+# await SECONDS CMD...; a slow machine multiplies the seconds by $IDS_LAB_PATIENCE.
 await() {
-  local end=$((SECONDS + $1))
+  local end=$((SECONDS + $1 * ${IDS_LAB_PATIENCE:-1}))
   shift
   # In a subshell, so that a command which dies counts as one failed try.
   until ("$@") >/dev/null 2>&1; do
@@ -332,7 +332,7 @@ YAML
 
 case ${1:-} in
 up | run | with | load | stop | start | isolate | rejoin | down | _cluster | _confine_node | _node)
-  ((EUID == 0)) || exec sudo env IDS_LAB="$lab" "$self" "$@"
+  ((EUID == 0)) || exec sudo env IDS_LAB="$lab" IDS_LAB_PATIENCE="${IDS_LAB_PATIENCE:-}" "$self" "$@"
   "$@"
   ;;
 *) sed -n '2,12s/^# \?//p' "$self" >&2; exit 2 ;;
