@@ -44,7 +44,9 @@ func (r *Reconciler) announce(ctx context.Context, set *v1alpha1.IngressDaemonSe
 		}
 		if entry == nil && old.Phase != v1alpha1.NodePreparing {
 			logger.Info("node left the ledger", "node", old.Name, "reason", old.Cause, "phase", old.Phase)
-			r.nodeEvent(set, old, "NodeDone", "%s is done: %s", old.Name, old.Cause)
+			if old.Path == v1alpha1.PathDetach { // In place, the node's own Deployment has told of it.
+				r.nodeEvent(set, old, "NodeDone", "%s is done: %s", old.Name, old.Cause)
+			}
 		}
 	}
 	for i := range after.Nodes {

@@ -23,12 +23,12 @@ const questionTimeout = 30 * time.Second
 func (r *Reconciler) decide(ctx context.Context, set *v1alpha1.IngressDaemonSet, memory *memory) (*fleet.Snapshot, *rollout.Decision, error) {
 	reader := snapshot.Reader{Cached: r.Client, Live: r.Live, Policy: r.Policy, Earlier: memory.digest}
 	view, err := reader.Take(ctx, set)
-	answers, verified := memory.desk.Answers(), map[string]bool{}
+	answers, verified := memory.desk.Answers(), map[rollout.Doubt]bool{}
 	for err == nil {
 		memory.digest = view.Digest
 		view.Answers, view.Refusal = answers, memory.refusal
 		decision := rollout.Plan(view, r.Clock.Now())
-		stale := slices.DeleteFunc(decision.Verify, func(name string) bool { return verified[name] })
+		stale := slices.DeleteFunc(decision.Verify, func(doubt rollout.Doubt) bool { return verified[doubt] })
 		switch {
 		case reader.AllLive || len(stale) == 0 && !decision.Finished:
 			return view, &decision, nil
@@ -37,10 +37,13 @@ func (r *Reconciler) decide(ctx context.Context, set *v1alpha1.IngressDaemonSet,
 			view, err = reader.Take(ctx, set)
 		default:
 			nodes := make([]*fleet.Node, len(stale))
-			for i, name := range stale {
-				nodes[i], verified[name] = view.Node(name), true
+			for i, doubt := range stale {
+				nodes[i], verified[doubt] = view.Node(doubt.Name), true
 			}
-			if err = inParallel(r.Workers, nodes, func(n *fleet.Node) error { return reader.Refresh(ctx, set, n) }); err == nil {
+			err = inParallel(r.Workers, stale, func(doubt rollout.Doubt) error {
+				return reader.Refresh(ctx, set, view.Node(doubt.Name), !doubt.InPlace)
+			})
+			if err == nil {
 				err = reader.RefreshPods(ctx, set, nodes)
 			}
 			for _, n := range nodes {

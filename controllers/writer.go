@@ -49,7 +49,7 @@ func (w *writer) apply(ctx context.Context, snapshot *fleet.Snapshot, decision *
 	for i := range decision.Intents {
 		writes = append(writes, render.Node(snapshot, &decision.Intents[i])...)
 	}
-	writes = append(writes, render.DisruptionBudget(snapshot, decision.Status.DesiredNodes)...)
+	writes = append(writes, render.DisruptionBudget(snapshot, decision.Intents, decision.Status.DesiredNodes)...)
 	writes = append(writes, render.History(snapshot, &decision.Status)...)
 	err := errors.Join(
 		w.inOrder(ctx, render.Checker(snapshot, decision.Intents)),

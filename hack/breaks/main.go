@@ -24,7 +24,7 @@ var breakages = []breakage{
 		"if err := r.Client.Status().Update(ctx, next)", "next.ResourceVersion = \"\"\nif err := r.Client.Status().Update(ctx, next)",
 	},
 	{"the ledger is read from the cache", "controllers/reconciler.go", "r.Live.Get(ctx, key, set)", "r.Client.Get(ctx, key, set)"},
-	{"no live read before a step", "controllers/decide.go", "return verified[name]", "return true"},
+	{"no live read before a step", "controllers/decide.go", "return verified[doubt]", "return true"},
 	{"the traffic gate is skipped", "internal/rollout/detachgates.go", " evidence(trafficStopped),", ""},
 	{"the grace period is skipped", "internal/rollout/detachgates.go", " detachGrace, detachTimestamp,", ""},
 	{"a node is back before its traffic", "internal/rollout/attachgates.go", " trafficReturned,", ""},

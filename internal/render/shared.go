@@ -61,8 +61,9 @@ func Checker(s *fleet.Snapshot, intents []fleet.Intent) []Write {
 func BudgetName(set string) string { return set + "-proxies" }
 
 // DisruptionBudget returns the write for the backstop against evictions while no manager answers. It always allows one
-// node's worth: a budget that allows none stops Karpenter and managed upgrades.
-func DisruptionBudget(s *fleet.Snapshot, desiredNodes int32) []Write {
+// node's worth: a budget that allows none stops Karpenter and managed upgrades. It gives a minimum, because for a
+// maximum Kubernetes looks up every pod's Deployment at each change of any pod.
+func DisruptionBudget(s *fleet.Snapshot, intents []fleet.Intent, desiredNodes int32) []Write {
 	if s.Problem != "" || s.Deleting() {
 		return nil
 	}
@@ -71,11 +72,16 @@ func DisruptionBudget(s *fleet.Snapshot, desiredNodes int32) []Write {
 	for _, override := range set.Spec.Overrides {
 		pods = max(pods, ptr.Deref(override.PodsPerNode, 0))
 	}
+	var all int32
+	for i := range intents {
+		all += intents[i].Replicas
+	}
+	spare := int32(set.Spec.UpdateStrategy.RollingUpdate.Budget(int(desiredNodes))) * pods
 	budget := &policyv1.PodDisruptionBudget{
 		ObjectMeta: childMeta(set, BudgetName(set.Name)),
 		Spec: policyv1.PodDisruptionBudgetSpec{
 			Selector:                   &metav1.LabelSelector{MatchLabels: podLabels(set, v1alpha1.ComponentProxy)},
-			MaxUnavailable:             ptr.To(intstr.FromInt(set.Spec.UpdateStrategy.RollingUpdate.Budget(int(desiredNodes)) * int(pods))),
+			MinAvailable:               ptr.To(intstr.FromInt32(max(0, all-spare))),
 			UnhealthyPodEvictionPolicy: ptr.To(policyv1.AlwaysAllow),
 		},
 	}

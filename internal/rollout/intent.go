@@ -85,15 +85,16 @@ func (p *planner) needsChecker(n *node) bool {
 }
 
 // toVerify names the nodes that this pass moves on, touches or clears away.
-func (p *planner) toVerify() []string {
-	var names []string
+func (p *planner) toVerify() []Doubt {
+	var doubts []Doubt
+	inPlace := func(entry *v1alpha1.NodeStatus) bool { return entry == nil || entry.Path == v1alpha1.PathInPlace }
 	for _, n := range p.nodes {
 		clearing := n.Deployment != nil && p.abandoned(n)
 		if n.suspect || n.replace || n.vacate && n.Replicas() > 0 || clearing || milestonesOf(n.entry) != milestonesOf(n.stored) {
-			names = append(names, n.Name)
+			doubts = append(doubts, Doubt{n.Name, !n.suspect && !clearing && n.Object != nil && inPlace(n.entry) && inPlace(n.stored)})
 		}
 	}
-	return names
+	return doubts
 }
 
 // milestones are the parts of an entry that later steps rely on.

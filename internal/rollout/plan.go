@@ -18,13 +18,20 @@ type Decision struct {
 	Intents []fleet.Intent
 	// Questions are those that the next pass wants answered.
 	Questions []fleet.Question
-	// Verify names the nodes about which a stale cache could have misled this decision into harm. It stands only if the
-	// snapshot's objects for them were read live.
-	Verify []string
+	// Verify lists where a stale cache could have misled this decision into harm. It stands only if the snapshot's
+	// objects for those were read live.
+	Verify []Doubt
 	// Wake is when the decision may change with no event, or zero.
 	Wake time.Time
 	// Finished is whether a set that is being deleted has nothing left to undo.
 	Finished bool
+}
+
+// Doubt is about one node's objects.
+type Doubt struct {
+	Name string
+	// InPlace means that the Node itself does not matter: nothing marks it, and a ready pod remains whatever it says.
+	InPlace bool
 }
 
 // planner holds one pass's working state.

@@ -148,16 +148,17 @@ func child[T any, P object[T]](ctx context.Context, reader client.Reader, set *v
 	return client.IgnoreNotFound(err)
 }
 
-// Refresh replaces one node's objects in a snapshot, all but its pods, with live ones. Several nodes may be refreshed
-// at once; the caller then refreshes their pods, and has the snapshot classify each.
-func (r Reader) Refresh(ctx context.Context, set *v1alpha1.IngressDaemonSet, n *fleet.Node) error {
-	node := &corev1.Node{}
-	if err := r.Live.Get(ctx, client.ObjectKey{Name: n.Name}, node); apierrors.IsNotFound(err) {
-		node = nil
-	} else if err != nil {
-		return err
+// Refresh replaces one node's Deployment and mailbox in a snapshot with live ones, and if asked the Node too. Several
+// nodes may be refreshed at once; the caller then refreshes their pods, and has the snapshot classify each.
+func (r Reader) Refresh(ctx context.Context, set *v1alpha1.IngressDaemonSet, n *fleet.Node, nodeToo bool) error {
+	if nodeToo {
+		n.Object = &corev1.Node{}
+		if err := r.Live.Get(ctx, client.ObjectKey{Name: n.Name}, n.Object); apierrors.IsNotFound(err) {
+			n.Object = nil
+		} else if err != nil {
+			return err
+		}
 	}
-	n.Object = node
 
 	var deployments appsv1.DeploymentList
 	onNode := []client.ListOption{client.InNamespace(set.Namespace), client.MatchingLabels{v1alpha1.SetLabel: set.Name, v1alpha1.NodeLabel: v1alpha1.Hash(n.Name)}}
