@@ -15,7 +15,7 @@ SEED ?= 0
 ARGS ?=
 NODES ?= 6
 # Each scenario of `make bench-scale`, with its steps, gets a fresh control plane.
-SCENARIOS ?= daemonset,roll floor,roll in-place,roll,rest,plugin,memory,fail,slow,crowd detach,roll,rest,plugin,memory
+SCENARIOS ?= daemonset,roll floor,roll,slow alike,roll in-place,roll,rest,plugin,memory,slow,fail,crowd detach,roll,rest,plugin,memory,fail
 
 # Every target builds with the same flags, so that they all share one build cache.
 export CGO_ENABLED := 0

@@ -14,7 +14,8 @@ import (
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
 )
 
-// daemonSet has a bare fraction of a CPU and a repeated variable. A DaemonSet may, and a custom resource may not.
+// daemonSet has a bare fraction of a CPU and a repeated pull secret. A DaemonSet may, and a custom resource may not.
+// Both may repeat a variable.
 const daemonSet = `apiVersion: apps/v1
 kind: DaemonSet
 metadata:
@@ -25,6 +26,7 @@ spec:
   template:
     metadata: {labels: {app: proxy, version: "1"}}
     spec:
+      imagePullSecrets: [{name: pull}, {name: pull}]
       containers:
       - name: proxy
         image: proxy:1
@@ -54,9 +56,10 @@ func TestConvertCarriesADaemonSetOver(t *testing.T) {
 	assert.Equal(t, []int32{10180}, set.Spec.HealthCheckNodePorts)
 	assert.Equal(t, map[string]string{"app": "proxy"}, set.Spec.Adopt.MatchLabels)
 	assert.Equal(t, 2, set.Spec.UpdateStrategy.RollingUpdate.MaxUnavailableNodes.IntValue())
-	assert.Equal(t, "b", set.Spec.Template.Spec.Containers[0].Env[0].Value)
+	assert.Len(t, set.Spec.Template.Spec.Containers[0].Env, 2)
+	assert.Len(t, set.Spec.Template.Spec.ImagePullSecrets, 1)
 	assert.Contains(t, stdout, "cpu: 500m")
-	assert.Contains(t, stderr, "variable MODE of container proxy is given more than once")
+	assert.Contains(t, stderr, "pull secret pull is given more than once")
 }
 
 func TestConvertReadsFilesAsPeopleSaveThem(t *testing.T) {

@@ -82,10 +82,8 @@ func (v *view) logChanges(rows []string) {
 
 func (v *view) phase(node string) string {
 	if set, ok := v.workload.(*v1alpha1.IngressDaemonSet); ok {
-		for _, entry := range set.Status.Nodes {
-			if entry.Name == node {
-				return fmt.Sprintf("%-9s  %s", entry.Phase, entry.Message)
-			}
+		if entry := set.Status.Node(node); entry != nil {
+			return fmt.Sprintf("%-9s  %s", entry.Phase, entry.Message)
 		}
 	}
 	return ""

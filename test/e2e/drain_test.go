@@ -57,6 +57,9 @@ func TestDrains(t *testing.T) {
 
 		// A replacement pod that tolerated the cordon would be back within this time.
 		s.hold(4*time.Second, s.runsOn("v1", s.Nodes[2:]))
+		// The backstop allows a budget's worth of the nodes that are left, no more and no fewer.
+		s.kubectl("wait", "pdb/edge-proxies", "--for=jsonpath={.status.desiredHealthy}=3")
+		s.kubectl("wait", "pdb/edge-proxies", "--for=jsonpath={.status.disruptionsAllowed}=1")
 		restore()
 		traffic.requireNoLoss(4)
 	})

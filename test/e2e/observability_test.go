@@ -24,8 +24,8 @@ func monitoringFile(name string) string {
 	return filepath.Join(os.Getenv("IDS_CHECKOUT"), "config", "monitoring", name)
 }
 
-// scrapeManagers starts a Prometheus on the managers in this space, with the shipped alert rules. It scrapes twice:
-// with a token that is bound to the reader's role, and with one that is not. It scrapes the checkers too.
+// scrapeManagersAndCheckers starts a Prometheus on this space, with the shipped alert rules. It scrapes the managers
+// twice: with a token that is bound to the reader's role, and with one that is not.
 func (s *scenario) scrapeManagersAndCheckers() *lab.Prometheus {
 	s.t.Helper()
 	s.kubectl("create", "serviceaccount", "prometheus")

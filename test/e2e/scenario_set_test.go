@@ -9,7 +9,6 @@ import (
 
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
@@ -96,7 +95,8 @@ func (s *scenario) awaitStall() string {
 		}
 		return err
 	})
-	return meta.FindStatusCondition(s.set.Status.Conditions, v1alpha1.ConditionStalled).Message
+	_, message := s.set.Status.Stall()
+	return message
 }
 
 func (s *scenario) pods() []corev1.Pod {

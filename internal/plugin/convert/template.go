@@ -2,7 +2,6 @@ package convert
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -20,15 +19,6 @@ func (w *workload) template() corev1.PodTemplateSpec {
 		w.note("nodeName became a node affinity for %s, because the controller places each pod", pod.NodeName)
 		pinByAffinity(pod)
 	}
-	for _, containers := range [][]corev1.Container{pod.InitContainers, pod.Containers} {
-		for i := range containers {
-			c := &containers[i]
-			c.Env = lastOfEach(w, c.Env, func(v corev1.EnvVar) string { return "variable " + v.Name + " of container " + c.Name })
-			c.Ports = lastOfEach(w, c.Ports, func(p corev1.ContainerPort) string {
-				return fmt.Sprintf("port %d/%s of container %s", p.ContainerPort, cmp.Or(p.Protocol, corev1.ProtocolTCP), c.Name)
-			})
-		}
-	}
 	pod.ImagePullSecrets = lastOfEach(w, pod.ImagePullSecrets, func(s corev1.LocalObjectReference) string { return "pull secret " + s.Name })
 	pod.HostAliases = lastOfEach(w, pod.HostAliases, func(a corev1.HostAlias) string { return "host alias " + a.IP })
 	w.noteOnePerNode(pod)
@@ -36,7 +26,7 @@ func (w *workload) template() corev1.PodTemplateSpec {
 }
 
 // lastOfEach drops repeats, which a built-in kind tolerates and a custom one refuses. The last value takes the first
-// one's place, so that it is still defined before whatever refers to it.
+// one's place.
 func lastOfEach[T any](w *workload, items []T, describe func(T) string) []T {
 	var kept []T
 	for _, item := range items {

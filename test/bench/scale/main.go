@@ -34,6 +34,7 @@ type step func(context.Context) error
 var scenarios = map[string]func(*cluster) (create step, steps map[string]step){
 	"daemonset": daemonSetScenario,
 	"floor":     floorScenario,
+	"alike":     alikeScenario,
 	"in-place":  inPlaceScenario,
 	"detach":    detachScenario,
 }

@@ -11,6 +11,10 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/fleet"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/render"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/revision"
 	"github.com/mumoshu/ingress-daemonset-controller/test/lab"
 )
 
@@ -45,11 +49,24 @@ func daemonSetScenario(c *cluster) (step, map[string]step) {
 }
 
 // floorScenario writes a Deployment for each node, all at once and with no controller. Nothing of our shape can do less.
-func floorScenario(c *cluster) (step, map[string]step) {
+func floorScenario(c *cluster) (step, map[string]step) { return c.allAtOnce(c.pinnedDeployment) }
+
+// alikeScenario is the floor with the very Deployments that a set makes, which are larger.
+func alikeScenario(c *cluster) (step, map[string]step) {
+	return c.allAtOnce(func(node string, template corev1.PodTemplateSpec) *appsv1.Deployment {
+		made := revision.NewHistory(proxyName, nil).Intern(revision.Content{Template: template})
+		intent := &fleet.Intent{Node: &fleet.Node{Name: node}, Template: made.With(""), Path: v1alpha1.PathInPlace, Replicas: 1}
+		deployment := render.NewDeployment(&v1alpha1.IngressDaemonSet{ObjectMeta: c.Named(proxyName)}, intent).After.(*appsv1.Deployment)
+		deployment.OwnerReferences = nil // There is no set, so they would be collected.
+		return deployment
+	})
+}
+
+func (c *cluster) allAtOnce(deployment func(node string, template corev1.PodTemplateSpec) *appsv1.Deployment) (step, map[string]step) {
 	applied := make([]*appsv1.Deployment, *nodeCount)
 	return c.rollouts(lab.PodNetwork, func(ctx context.Context, template corev1.PodTemplateSpec) error {
 		return each(ctx, *nodeCount, func(ctx context.Context, i int) error {
-			before, after := applied[i], c.pinnedDeployment(nodeName(i), template)
+			before, after := applied[i], deployment(nodeName(i), template)
 			applied[i] = after.DeepCopy()
 			if before == nil {
 				return c.Create(ctx, after)

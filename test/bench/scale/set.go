@@ -22,8 +22,8 @@ import (
 
 const metricsAddress = "127.0.0.1:8443"
 
-// fleet is a set, and the real manager that runs it.
-type fleet struct {
+// runningSet is a set, and the real manager that runs it.
+type runningSet struct {
 	*cluster
 	network lab.Network
 	spec    v1alpha1.IngressDaemonSetSpec
@@ -32,22 +32,22 @@ type fleet struct {
 }
 
 func inPlaceScenario(c *cluster) (step, map[string]step) {
-	f := &fleet{cluster: c, network: lab.PodNetwork}
-	f.spec.UpdateStrategy.RollingUpdate.MaxDegradedNodes = new(intstr.FromString(budget))
-	create, steps := f.steps()
-	return inTurn(f.install, create), steps
+	s := &runningSet{cluster: c, network: lab.PodNetwork}
+	s.spec.UpdateStrategy.RollingUpdate.MaxDegradedNodes = new(intstr.FromString(budget))
+	create, steps := s.steps()
+	return inTurn(s.install, create), steps
 }
 
 func detachScenario(c *cluster) (step, map[string]step) {
-	f := &fleet{cluster: c, network: lab.HostNetwork}
-	f.spec.UpdateStrategy.RollingUpdate.MaxUnavailableNodes = new(intstr.FromString(budget))
-	f.spec.HealthCheckNodePorts = []int32{healthPort}
+	s := &runningSet{cluster: c, network: lab.HostNetwork}
+	s.spec.UpdateStrategy.RollingUpdate.MaxUnavailableNodes = new(intstr.FromString(budget))
+	s.spec.HealthCheckNodePorts = []int32{healthPort}
 	edge := &edge{cluster: c}
-	create, steps := f.steps(edge.allServe)
+	create, steps := s.steps(edge.allServe)
 	for _, name := range []string{"roll", "slow", "fail"} {
 		steps[name] = inTurn(edge.resetAccount, steps[name], edge.printAccount)
 	}
-	return inTurn(f.install, edge.start, create), steps
+	return inTurn(s.install, edge.start, create), steps
 }
 
 func inTurn(steps ...step) step {
@@ -61,99 +61,99 @@ func inTurn(steps ...step) step {
 	}
 }
 
-func (f *fleet) steps(finished ...func(context.Context) error) (step, map[string]step) {
-	create, steps := f.rollouts(f.network, f.apply, append(finished, f.ready)...)
-	steps["fail"], steps["rest"], steps["plugin"], steps["memory"], steps["crowd"] = f.fail, f.rest, f.plugin, f.memory, f.crowd
+func (s *runningSet) steps(finished ...func(context.Context) error) (step, map[string]step) {
+	create, steps := s.rollouts(s.network, s.apply, append(finished, s.ready)...)
+	steps["fail"], steps["rest"], steps["plugin"], steps["memory"], steps["crowd"] = s.fail, s.rest, s.plugin, s.memory, s.crowd
 	return create, steps
 }
 
-func (f *fleet) ready(ctx context.Context) error { return f.RolledOut(f.set)(ctx) }
+func (s *runningSet) ready(ctx context.Context) error { return s.RolledOut(s.set)(ctx) }
 
-func (f *fleet) install(ctx context.Context) error {
-	if _, err := f.Kubectl(ctx, "create", "--kustomize", checkoutFile("config/crd")); err != nil {
+func (s *runningSet) install(ctx context.Context) error {
+	if _, err := s.Kubectl(ctx, "create", "--kustomize", checkoutFile("config/crd")); err != nil {
 		return err
 	}
-	if err := f.AwaitCRDs(ctx); err != nil {
+	if err := s.AwaitCRDs(ctx); err != nil {
 		return err
 	}
-	return f.startManager(ctx)
+	return s.startManager(ctx)
 }
 
 // startManager runs the manager beside the control plane, since kwok runs no container.
-func (f *fleet) startManager(ctx context.Context) (err error) {
-	f.manager, err = f.launch(ctx, built("ingress-daemonset-controller"), "manager", "--checker-image=lab.test/checker:1",
+func (s *runningSet) startManager(ctx context.Context) (err error) {
+	s.manager, err = s.launch(ctx, built("ingress-daemonset-controller"), "manager", "--checker-image=lab.test/checker:1",
 		"--leader-elect=false", "--webhook-port=0", "--health-address=0", "--metrics-address="+metricsAddress)
 	if err != nil {
 		return err
 	}
 	return lab.Await(ctx, time.Minute, func(ctx context.Context) error {
-		_, err := f.reconciles(ctx)
+		_, err := s.reconciles(ctx)
 		return err
 	})
 }
 
-func (f *fleet) reconciles(ctx context.Context) (float64, error) {
+func (s *runningSet) reconciles(ctx context.Context) (float64, error) {
 	// The manager makes up its certificate as it starts.
-	manager := &rest.Config{Host: "https://" + metricsAddress, BearerToken: f.config.BearerToken, TLSClientConfig: rest.TLSClientConfig{Insecure: true}}
+	manager := &rest.Config{Host: "https://" + metricsAddress, BearerToken: s.config.BearerToken, TLSClientConfig: rest.TLSClientConfig{Insecure: true}}
 	counts, err := scrape(ctx, manager, "controller_runtime_reconcile_total", func(map[string]string) string { return "all" })
 	return counts.total(), err
 }
 
-func (f *fleet) apply(ctx context.Context, template corev1.PodTemplateSpec) error {
-	f.spec.Template = template
-	if f.set != nil {
-		return f.Edit(ctx, f.set, func() { f.set.Spec = *f.spec.DeepCopy() })
+func (s *runningSet) apply(ctx context.Context, template corev1.PodTemplateSpec) error {
+	s.spec.Template = template
+	if s.set != nil {
+		return s.Edit(ctx, s.set, func() { s.set.Spec = *s.spec.DeepCopy() })
 	}
-	f.set = &v1alpha1.IngressDaemonSet{ObjectMeta: f.Named(proxyName), Spec: *f.spec.DeepCopy()}
-	return f.Create(ctx, f.set)
+	s.set = &v1alpha1.IngressDaemonSet{ObjectMeta: s.Named(proxyName), Spec: *s.spec.DeepCopy()}
+	return s.Create(ctx, s.set)
 }
 
 // fail rolls to pods that crash, and times the way back to the last good revision. It then restores the spec.
-func (f *fleet) fail(ctx context.Context) error {
-	good := *f.spec.DeepCopy()
-	bad, template := f.template(f.network, failing)
-	f.spec.ProgressDeadlineSeconds = new(int32(10))
-	apply := func(ctx context.Context) error { return f.apply(ctx, template) }
+func (s *runningSet) fail(ctx context.Context) error {
+	good := *s.spec.DeepCopy()
+	bad, template := s.template(s.network, failing)
+	s.spec.ProgressDeadlineSeconds = new(int32(10))
+	apply := func(ctx context.Context) error { return s.apply(ctx, template) }
 	rolledBack := func(ctx context.Context) error {
-		err := f.Refresh(ctx, f.set)
-		if status := f.set.Status; err == nil && (status.FailedRevision == "" || len(status.Nodes) > 0) {
+		err := s.Refresh(ctx, s.set)
+		if status := s.set.Status; err == nil && (status.FailedRevision == "" || len(status.Nodes) > 0) {
 			err = fmt.Errorf("the set has not rolled back: %d nodes are in flight", len(status.Nodes))
 		}
 		return err
 	}
-	goodAgain := f.proxies.allRun(lab.RevisionOf(corev1.Pod{Spec: good.Template.Spec}))
-	if err := f.measure(ctx, "roll to failing pods and back, with a deadline of 10 s", apply, rolledBack, goodAgain); err != nil {
+	goodAgain := s.proxies.allRun(lab.RevisionOf(corev1.Pod{Spec: good.Template.Spec}))
+	if err := s.measure(ctx, "roll to failing pods and back, with a deadline of 10 s", apply, rolledBack, goodAgain); err != nil {
 		return err
 	}
-	fmt.Printf("    the failing revision reached %d nodes\n", f.proxies.nodesReachedBy(bad))
-	f.spec = good
-	if err := f.apply(ctx, good.Template); err != nil {
+	fmt.Printf("    the failing revision reached %d nodes\n", s.proxies.nodesReachedBy(bad))
+	s.spec = good
+	if err := s.apply(ctx, good.Template); err != nil {
 		return err
 	}
-	return lab.Await(ctx, *patience, f.ready)
+	return lab.Await(ctx, *patience, s.ready)
 }
 
 // rest counts what a heartbeat of every node causes, while the leases go on.
-func (f *fleet) rest(ctx context.Context) error {
+func (s *runningSet) rest(ctx context.Context) error {
 	const period = 15 * time.Second
-	before, err := f.settledWrites(ctx)
+	before, err := s.settledWrites(ctx)
 	if err != nil {
 		return err
 	}
-	reconcilesBefore, err := f.reconciles(ctx)
+	reconcilesBefore, err := s.reconciles(ctx)
 	if err != nil {
 		return err
 	}
 	started := time.Now()
-	if err := f.heartbeats(ctx); err != nil {
+	if err := s.heartbeats(ctx); err != nil {
 		return err
 	}
 	time.Sleep(max(time.Second, period-time.Since(started)))
-	after, err := f.writes(ctx)
+	after, err := s.writes(ctx)
 	if err != nil {
 		return err
 	}
-	reconciles, err := f.reconciles(ctx)
+	reconciles, err := s.reconciles(ctx)
 	writes := after.since(before)
 	writes["nodes/status"] -= float64(*nodeCount)
 	fmt.Printf("  at rest for %.0f s, with %d heartbeats: %.0f reconciles, %.0f other writes %s\n",
@@ -161,10 +161,10 @@ func (f *fleet) rest(ctx context.Context) error {
 	return err
 }
 
-func (f *fleet) plugin(ctx context.Context) error {
-	proposed := &v1alpha1.IngressDaemonSet{ObjectMeta: f.Named(proxyName), Spec: *f.spec.DeepCopy()}
+func (s *runningSet) plugin(ctx context.Context) error {
+	proposed := &v1alpha1.IngressDaemonSet{ObjectMeta: s.Named(proxyName), Spec: *s.spec.DeepCopy()}
 	proposed.SetGroupVersionKind(v1alpha1.SetKind)
-	_, proposed.Spec.Template = f.template(f.network, instant)
+	_, proposed.Spec.Template = s.template(s.network, instant)
 	manifest, err := yaml.Marshal(proposed)
 	if err != nil {
 		return err
@@ -173,7 +173,7 @@ func (f *fleet) plugin(ctx context.Context) error {
 		fmt.Printf("  kubectl ids %s:", args[0])
 		for range 3 {
 			started := time.Now()
-			if err := run(ctx, manifest, built("kubectl-ids"), append(args, "--namespace="+f.Namespace)...); err != nil {
+			if err := run(ctx, manifest, built("kubectl-ids"), append(args, "--namespace="+s.Namespace)...); err != nil {
 				return err
 			}
 			fmt.Printf(" %.2f s", time.Since(started).Seconds())
@@ -183,8 +183,8 @@ func (f *fleet) plugin(ctx context.Context) error {
 	return nil
 }
 
-func (f *fleet) memory(context.Context) error {
-	process, err := procfs.NewProc(f.manager.Pid)
+func (s *runningSet) memory(context.Context) error {
+	process, err := procfs.NewProc(s.manager.Pid)
 	if err != nil {
 		return err
 	}
@@ -195,9 +195,9 @@ func (f *fleet) memory(context.Context) error {
 }
 
 // crowd adds pods of other workloads. It reads the memory of the manager that saw them come, and of one that finds them.
-func (f *fleet) crowd(ctx context.Context) error {
+func (s *runningSet) crowd(ctx context.Context) error {
 	err := each(ctx, *otherPods, func(ctx context.Context, i int) error {
-		return f.Create(ctx, &corev1.Pod{
+		return s.Create(ctx, &corev1.Pod{
 			ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, Name: fmt.Sprintf("other-%d", i), Labels: map[string]string{stageLabel: inert}},
 			Spec: corev1.PodSpec{
 				NodeName: nodeName(i % *nodeCount), AutomountServiceAccountToken: new(false),
@@ -209,12 +209,12 @@ func (f *fleet) crowd(ctx context.Context) error {
 		return err
 	}
 	fmt.Printf("  with %d pods of other workloads, before and after a restart:\n", *otherPods)
-	if err := errors.Join(f.memory(ctx), f.manager.Kill()); err != nil {
+	if err := errors.Join(s.memory(ctx), s.manager.Kill()); err != nil {
 		return err
 	}
 	// Its port is free once it has been reaped.
 	err = lab.Await(ctx, time.Minute, func(context.Context) error {
-		if errors.Is(f.manager.Kill(), os.ErrProcessDone) {
+		if errors.Is(s.manager.Kill(), os.ErrProcessDone) {
 			return nil
 		}
 		return errors.New("the manager still runs")
@@ -223,11 +223,11 @@ func (f *fleet) crowd(ctx context.Context) error {
 		return err
 	}
 	reconciled := func(ctx context.Context) error {
-		count, err := f.reconciles(ctx)
+		count, err := s.reconciles(ctx)
 		if err == nil && count == 0 {
 			err = errors.New("the new manager has made no pass")
 		}
 		return err
 	}
-	return inTurn(f.startManager, func(ctx context.Context) error { return lab.Await(ctx, *patience, reconciled) }, f.memory)(ctx)
+	return inTurn(s.startManager, func(ctx context.Context) error { return lab.Await(ctx, *patience, reconciled) }, s.memory)(ctx)
 }
