@@ -6,17 +6,12 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/fleet"
-	"github.com/mumoshu/ingress-daemonset-controller/internal/preflight"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/rollout"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/snapshot"
 )
-
-// questionTimeout bounds a slow call that sets no limit of its own.
-const questionTimeout = 30 * time.Second
 
 // decide plans from the cache, reads live the nodes on which that plan would act, and plans again, until the plan acts
 // only on nodes that were read live.
@@ -73,16 +68,4 @@ func inParallel[T any](workers int, items []T, do func(T) error) error {
 	work()
 	others.Wait()
 	return errors.Join(errs...)
-}
-
-func (r *Reconciler) answer(ctx context.Context, set *v1alpha1.IngressDaemonSet, question fleet.Question) fleet.Answer {
-	ctx, cancel := context.WithTimeout(ctx, questionTimeout)
-	defer cancel()
-	switch {
-	case question.Preflight != nil:
-		return preflight.Check(ctx, r.Client, r.Live, set, question.Preflight)
-	case question.Backend != nil:
-		return r.CallDriver(ctx, set.Namespace, question.ID, question.Backend)
-	}
-	return r.Query(ctx, question.Query)
 }

@@ -16,8 +16,9 @@ import (
 // It is not safe for concurrent use.
 type Judge struct {
 	checker string
-	// firstCall is when anyone first called.
-	firstCall time.Time
+	// listening is when the verdict was first known, and recalled whether an earlier checker had met any prober.
+	listening time.Time
+	recalled  bool
 
 	uid        types.UID
 	generation int64
@@ -152,6 +153,9 @@ func (j *Judge) decide(now time.Time) {
 	}
 	if verdict == j.verdict {
 		return
+	}
+	if j.verdict == "" {
+		j.listening = now
 	}
 	// A handshake that is still unexplained met the old verdict, and must not count for the new one.
 	clear(j.handshakes)

@@ -119,6 +119,6 @@ func (j *Judge) recallProbers(probers []v1alpha1.Prober, unbroken bool, now time
 		case known.View != "":
 			p.view, p.passed = v1alpha1.ViewUp, true
 		}
-		j.probers[key] = p
+		j.probers[key], j.recalled = p, true
 	}
 }

@@ -195,3 +195,12 @@ func FuzzParseState(f *testing.F) {
 		require.GreaterOrEqual(t, min(state.health, state.of), int32(0))
 	})
 }
+
+func TestANewCheckerKnowsItsProbersBeforeItsMeasurementEnds(t *testing.T) {
+	seeds(t, 50, func(t *testing.T, seed uint64, _ *rand.Rand) {
+		w := newWorld(t, seed, usual(), usual().with(func(b *balancer) { b.address, b.tcp = address(2), true }))
+		w.edit(func(spec *v1alpha1.IngressNodeSpec) { spec.WatchTraffic = true })
+		w.until("a measurement", func() bool { return !w.is(v1alpha1.TrafficMeasuring)() })
+		assert.Len(t, w.node.Status.Probers, 2)
+	})
+}

@@ -15,6 +15,8 @@ const (
 	maxListedProbers = 64
 	// forgetAfter is twice the longest interval that any common load balancer allows.
 	forgetAfter = 10 * time.Minute
+	// introduction is how long it takes to recognize a TCP check at HAProxy's default interval.
+	introduction = 3*2*time.Second + acceptPatience
 
 	defaultUnhealthyThreshold = 3
 	defaultHealthyThreshold   = 2
@@ -43,24 +45,24 @@ func (j *Judge) called(key proberKey, plainlyBalancer bool, now time.Time) *prob
 		p = &prober{proberKey: key}
 		j.probers[key] = p
 	}
-	if j.firstCall.IsZero() {
-		j.firstCall = now
-	}
 	p.call(now)
 	p.established = p.established || p.steady() || len(p.gaps) > 0 && (plainlyBalancer || len(j.cidrs) > 0)
 	return p
 }
 
-// strangersKnownBy returns when the callers that a new checker has met, and cannot yet place, will have shown whether
-// they are probers. Until then the probers that it knows may not be all.
+// strangersKnownBy returns when a new checker will have met its callers, and they will have shown whether they are
+// probers. Until then the probers that it knows may not be all.
 func (j *Judge) strangersKnownBy() time.Time {
 	var slowest time.Duration
 	for _, p := range j.probers {
 		slowest = max(slowest, p.interval())
 	}
-	var known time.Time
+	known := j.listening
+	if !j.recalled {
+		known = known.Add(introduction)
+	}
 	for _, p := range j.probers {
-		if !p.established && p.last.Before(j.firstCall.Add(slowestInterval)) {
+		if !p.established && p.last.Before(j.listening.Add(slowestInterval)) {
 			known = later(known, p.last.Add(3*slowest))
 		}
 	}

@@ -171,6 +171,7 @@ func TestACensusThatAConnectionOvertookDoesNotShowZero(t *testing.T) {
 
 func TestThePastGivesABaselineToAnUnpreparedDetach(t *testing.T) {
 	w := newWorld(t, 0)
+	w.run(introduction)
 	w.node.Spec.Attached, w.node.Spec.WatchTraffic = false, true
 	w.node.Generation++
 	w.SetNode(&w.node, w.now)

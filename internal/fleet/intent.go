@@ -48,8 +48,8 @@ type Question struct {
 
 	// Preflight asks whether this variant's pod could start on Node.
 	Preflight *Preflight
-	// Backend asks the driver to do what the record's state says.
-	Backend *v1alpha1.Backend
+	// Mailbox asks the driver to do what the state of its record says.
+	Mailbox *v1alpha1.IngressNode
 	// Query asks Prometheus for the highest value of a query.
 	Query string
 }

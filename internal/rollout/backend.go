@@ -96,7 +96,7 @@ func (p *planner) callDriver(n *node) *v1alpha1.Backend {
 	if stored.State == v1alpha1.BackendRegistered || stored.State == v1alpha1.BackendDeregistered {
 		return stored
 	}
-	answer, _ := p.ask(fleet.Question{ID: recordID(n), Lane: "driver/" + n.Name, Backend: stored})
+	answer, _ := p.ask(fleet.Question{ID: recordID(n), Lane: "driver/" + n.Name, Mailbox: n.Mailbox})
 	if !answer.OK {
 		return stored
 	}

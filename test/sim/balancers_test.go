@@ -152,3 +152,24 @@ func TestDetachThatNoPassSawInPlaceStillGetsTimeToBeUndone(t *testing.T) {
 	w.run(5 * time.Second)
 	assert.Equal(t, m, e.nodeIn(v1alpha1.NodeAttaching))
 }
+
+func TestDriverCallOfADeposedLeaderIsDroppedOnceTheRecordHasMovedOn(t *testing.T) {
+	w, e := story(t, 1, behind(driver))
+	e.release(works)
+	e.awaitPhase(v1alpha1.NodeUpdating)
+	var late []func()
+	deposed := w.managers[0]
+	deposed.withhold = func(call func()) { late = append(late, call) }
+	m := e.awaitPhase(v1alpha1.NodeAttaching)
+	w.run(time.Second)
+	deposed.stop()
+	w.startManager()
+	m.suffer("is held")
+	e.awaitPhase(v1alpha1.NodeDetached)
+
+	require.NotEmpty(t, late)
+	for _, call := range late {
+		call()
+	}
+	assert.False(t, e.posts[m.name].in())
+}

@@ -47,6 +47,8 @@ type manager struct {
 	skew     time.Duration
 	dead     bool
 	queues   map[string]*queue
+	// withhold, if set, gets the slow calls, and may run them whenever it likes.
+	withhold func(call func())
 }
 
 type queue struct {
@@ -65,6 +67,10 @@ func (w *world) startManager() *manager {
 		Query:      w.query,
 		Enqueue:    func(key client.ObjectKey) { m.enqueue(key.Name, 0) },
 		Spawn: func(call func()) {
+			if m.withhold != nil {
+				m.withhold(call)
+				return
+			}
 			w.after(w.between(time.Millisecond, 50*time.Millisecond+w.faults.lag), func() {
 				if !m.dead {
 					call()

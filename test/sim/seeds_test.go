@@ -179,7 +179,7 @@ func (w *world) requireConvergence() {
 		e.spec.Paused = false
 		e.apply("the faults end")
 		if does := behaviourOf(&e.spec.Template.Spec); does != works && does != erring {
-			w.await(e.name+" stalls on its template", func() bool {
+			e.awaitRetrying("stalls on its template", func() bool {
 				return slices.Contains([]string{
 					v1alpha1.ReasonRevisionFailed, v1alpha1.ReasonAborted, v1alpha1.ReasonImagePullFailed, v1alpha1.ReasonPreflightFailed, v1alpha1.ReasonPodsNotReady,
 				}, e.condition(v1alpha1.ConditionStalled))
@@ -190,20 +190,30 @@ func (w *world) requireConvergence() {
 		}
 	}
 	for _, e := range w.edges {
-		// A pod that crashed in a mishap, a user who aborted, or a detacher that missed a request has rightly stopped the rollout.
-		retries := 0
-		w.await(e.name+" is ready", func() bool {
-			status := e.set().Status
-			unanswered := e.stalled(v1alpha1.ReasonDetachTimedOut)() && strings.Contains(e.message(), "from before this detach")
-			if (status.Failure != nil || unanswered) && retries < 3 && status.Requests.Retry == v1alpha1.Request(e.set().Annotations[v1alpha1.RetryAnnotation]) {
-				retries++
-				w.run(aftermath)
-				e.request(v1alpha1.RetryAnnotation)
-			}
-			return e.ready()
-		})
+		e.awaitRetrying("is ready", e.ready)
 		w.run(15 * time.Second)
 		serving := e.serving(e.image())
 		w.require(len(serving) == len(w.machines), "%s says that it is Ready, and only %v serve %s", e.name, serving, e.image())
 	}
+}
+
+// awaitRetrying plays a user who retries a rollout that has rightly stopped: a pod crashed in a mishap, someone
+// aborted, or a detacher missed the end of one request and so never answered the next.
+func (e *edge) awaitRetrying(what string, holds func() bool) {
+	e.w.t.Helper()
+	retries := 0
+	e.w.await(e.name+" "+what, func() bool {
+		if holds() {
+			return true
+		}
+		set := e.set()
+		reason, message := set.Status.Stall()
+		stopped := set.Status.Failure != nil || reason == v1alpha1.ReasonDetachTimedOut && strings.Contains(message, "from before this detach")
+		if stopped && retries < 3 && set.Status.Requests.Retry == v1alpha1.Request(set.Annotations[v1alpha1.RetryAnnotation]) {
+			retries++
+			e.w.run(aftermath)
+			e.request(v1alpha1.RetryAnnotation)
+		}
+		return false
+	})
 }

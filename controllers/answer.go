@@ -1,0 +1,40 @@
+package controllers
+
+import (
+	"context"
+	"time"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/fleet"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/preflight"
+)
+
+// questionTimeout bounds a slow call that sets no limit of its own.
+const questionTimeout = 30 * time.Second
+
+func (r *Reconciler) answer(ctx context.Context, set *v1alpha1.IngressDaemonSet, question fleet.Question) fleet.Answer {
+	ctx, cancel := context.WithTimeout(ctx, questionTimeout)
+	defer cancel()
+	switch {
+	case question.Preflight != nil:
+		return preflight.Check(ctx, r.Client, r.Live, set, question.Preflight)
+	case question.Mailbox != nil:
+		return r.callDriverIfCurrent(ctx, question.ID, question.Mailbox)
+	}
+	return r.Query(ctx, question.Query)
+}
+
+// callDriverIfCurrent looks at the record once more. A call that a deposed leader made from an old one could undo what
+// its successor has asked for since, and the protocol gives a driver no way to tell (promise 4).
+func (r *Reconciler) callDriverIfCurrent(ctx context.Context, recordID string, asked *v1alpha1.IngressNode) fleet.Answer {
+	live := &v1alpha1.IngressNode{}
+	if err := r.Live.Get(ctx, client.ObjectKeyFromObject(asked), live); err != nil {
+		return fleet.Answer{Message: "reading its record: " + err.Error(), ValidFor: time.Second}
+	}
+	if record := live.Spec.Backend; live.UID != asked.UID || record == nil || record.Operation != asked.Spec.Backend.Operation {
+		return fleet.Answer{Message: "its record has moved on", ValidFor: time.Second}
+	}
+	return r.CallDriver(ctx, asked.Namespace, recordID, asked.Spec.Backend)
+}
