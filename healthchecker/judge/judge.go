@@ -109,6 +109,9 @@ func (j *Judge) SetReadyPods(names []string, now time.Time) {
 	if j.hasPods && slices.Equal(names, j.readyPods) {
 		return
 	}
+	if j.traffic != nil && j.hasPods && len(j.readyPods) == 0 {
+		j.traffic.revived = now
+	}
 	j.readyPods, j.hasPods = names, true
 	j.dials.proven = nil
 	j.restartDials(now)

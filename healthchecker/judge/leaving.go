@@ -16,10 +16,12 @@ const (
 	lateGaps = 8
 )
 
-// silentSince is the start of the silence that the sensor can vouch for under this value of attached.
-func (t *traffic) silentSince() time.Time {
-	return later(later(t.began, t.turned), later(t.missed, t.all.last()))
+// vouchedSince is from when the sensor would have seen any connection, under this value of attached.
+func (t *traffic) vouchedSince() time.Time {
+	return later(later(t.began, t.turned), later(t.missed, t.revived))
 }
+
+func (t *traffic) silentSince() time.Time { return later(t.vouchedSince(), t.all.last()) }
 
 // quietAt is when, if nothing more comes, every sender will have been silent for long against its own rate.
 func (t *traffic) quietAt(known balancers) time.Time {
@@ -30,7 +32,7 @@ func (t *traffic) quietAt(known balancers) time.Time {
 		return before
 	}
 	quiet := t.silentSince().Add(window(&t.all, t.baseline.Window, longestClientWindow))
-	vouched := later(later(t.began, t.turned), t.missed)
+	vouched := t.vouchedSince()
 	for _, sender := range t.baseline.Senders {
 		since := vouched
 		if s := t.senders[sender.Address]; s != nil {

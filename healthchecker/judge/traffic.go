@@ -26,8 +26,9 @@ type traffic struct {
 	// heard is the time up to which every connection has been reported. Silence is measured to there and never to
 	// now, so that a checker that lags does not take its own lag for silence.
 	heard time.Time
-	// missed is the last time that the kernel dropped events.
-	missed             time.Time
+	// missed is the last time that the kernel dropped events. revived is when the node last got a ready pod after none:
+	// a connection that is refused does not show, so silence from before then means nothing.
+	missed, revived    time.Time
 	recalled, measured bool
 
 	all       stream
@@ -177,6 +178,8 @@ func (t *traffic) judge(acquainted bool, known balancers, now time.Time) (v1alph
 		return v1alpha1.TrafficQuiet, ""
 	case !t.attached && !t.all.telling() && t.heard.Before(t.all.last().Add(longestMeanGap)):
 		return v1alpha1.TrafficMeasuring, "" // These few may be the first of many.
+	case !t.attached && t.heard.Before(t.revived.Add(longestMeasuring)):
+		return v1alpha1.TrafficMeasuring, ""
 	}
 	return v1alpha1.TrafficUnseen, ""
 }
@@ -210,6 +213,9 @@ func (t *traffic) wake(wake *alarm, known balancers) {
 		at(t.all.last().Add(longestMeanGap))
 	case t.all.telling():
 		at(later(t.all.end(), t.missed.Add(time.Second)))
+	}
+	if !t.attached && t.baseline == nil {
+		at(t.revived.Add(longestMeasuring))
 	}
 	if t.wantsCount() {
 		wake.set(t.open.next)

@@ -292,3 +292,16 @@ func TestALoadBalancerThatHasJustReturnedIsAwaitedAgain(t *testing.T) {
 		w.requireAll(true)
 	}
 }
+
+func TestSilenceWhileNoPodAcceptedIsNoEvidenceOnceOneDoes(t *testing.T) {
+	lb := usual().with(func(b *balancer) { b.deaf = true })
+	w := newWorld(t, 0, lb)
+	w.prepare()
+	w.SetReadyPods(nil, w.now)
+	lb.gap = 0
+	w.setAttached(false)
+	w.until("silence", w.is(v1alpha1.TrafficQuiet))
+	w.SetReadyPods([]string{"proxy"}, w.now)
+	w.pass()
+	assert.NotEqual(t, v1alpha1.TrafficQuiet, w.node.Status.Traffic.State)
+}

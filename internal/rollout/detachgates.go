@@ -135,6 +135,8 @@ func trafficStopped(p *planner, n *node) *wait {
 	switch traffic := report.Traffic; {
 	case traffic == nil || traffic.State == v1alpha1.TrafficMeasuring:
 		return waiting(v1alpha1.GateTraffic, "the health checker is measuring the traffic")
+	case len(report.ReadyPods) == 0 && n.HasReadyPod():
+		return waiting(v1alpha1.GateTraffic, "a pod has become ready, and the health checker has yet to see whether it gets traffic")
 	case traffic.State == v1alpha1.TrafficFlowing:
 		return waiting(v1alpha1.GateTraffic, "traffic did not stop: new connections keep coming%s", aside(traffic.Message))
 	case traffic.State == v1alpha1.TrafficTrickle:

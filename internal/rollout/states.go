@@ -78,7 +78,7 @@ func stalledNode(p *planner) *state {
 // brokenAtRest reports a node that is in no rollout and is past waiting for.
 func brokenAtRest(p *planner) *state {
 	for _, n := range p.nodes {
-		if !n.eligible() || n.entry != nil || n.out == "" || n.Deployment == nil {
+		if !n.eligible() || n.entry != nil || n.out == "" && !p.onTrial(n) || n.Deployment == nil {
 			continue
 		}
 		if why := p.podsFailed(n); why != "" {
