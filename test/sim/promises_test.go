@@ -75,11 +75,12 @@ func (p *post) checkBalancer(changed *server) {
 	serving, selected := 0, 0
 	for _, m := range p.w.machines {
 		other := p.posts[m.name]
-		in := other.servers[slices.Index(p.servers, changed)].in()
+		s := other.servers[slices.Index(p.servers, changed)]
+		in := s.in()
 		if !in && !other.excused {
 			out = append(out, m.name)
 		}
-		if in {
+		if in || other.excused && s.risesUnseen() {
 			serving++
 		}
 		if other.selected() && len(other.proxies()) > 0 {
@@ -93,6 +94,12 @@ func (p *post) checkBalancer(changed *server) {
 	if floor := p.spec.Floor(selected); calm && serving < floor && p.answers() {
 		p.w.violate("promise 2: taking %s out leaves %d nodes in %s's load balancer, and %d must serve", p.machine.name, serving, p.name, floor)
 	}
+}
+
+// risesUnseen is what promise 2 assumes away, for a node that had no traffic to wait for: the load balancer has seen
+// healthyThreshold successes, wants more, and does not say so.
+func (s *server) risesUnseen() bool {
+	return s.style != stateCheck && !s.checks.Up() && s.checks.Health >= int(s.post.spec.LoadBalancer.Healthy())
 }
 
 // checkBadRevisionStops holds promise 3 for the images that never become ready.
