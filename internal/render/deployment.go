@@ -107,7 +107,10 @@ func shape(deployment *appsv1.Deployment, set *v1alpha1.IngressDaemonSet, intent
 		spec.ProgressDeadlineSeconds = ptr.To[int32](math.MaxInt32)
 	}
 	if intent.Template != nil {
-		spec.Strategy, spec.Paused = strategy(set, intent), false
+		spec.Strategy, spec.Paused = strategy(set, intent.Path, intent.Replicas), false
+	} else if spec.Strategy.RollingUpdate != nil {
+		// The limits of a rollout that is under way would let it take the last of fewer pods (promise 1).
+		spec.Strategy = strategy(set, v1alpha1.PathInPlace, intent.Replicas)
 	}
 	if needsTemplate(intent) {
 		stampVariant(annotations, intent.Template)
@@ -124,12 +127,12 @@ func stampVariant(annotations map[string]string, variant *revision.Variant) {
 }
 
 // strategy keeps a ready pod on a node that is updated in place, even if the spec's limits have changed since it began.
-func strategy(set *v1alpha1.IngressDaemonSet, intent *fleet.Intent) appsv1.DeploymentStrategy {
-	if intent.Path == v1alpha1.PathDetach {
+func strategy(set *v1alpha1.IngressDaemonSet, path v1alpha1.Path, replicas int32) appsv1.DeploymentStrategy {
+	if path == v1alpha1.PathDetach {
 		return appsv1.DeploymentStrategy{Type: appsv1.RecreateDeploymentStrategyType}
 	}
-	unavailable, surge := set.Spec.UpdateStrategy.RollingUpdate.PodLimits(intent.Replicas)
-	if unavailable = max(0, min(unavailable, int(intent.Replicas)-1)); unavailable == 0 {
+	unavailable, surge := set.Spec.UpdateStrategy.RollingUpdate.PodLimits(replicas)
+	if unavailable = max(0, min(unavailable, int(replicas)-1)); unavailable == 0 {
 		surge = max(surge, 1)
 	}
 	return appsv1.DeploymentStrategy{

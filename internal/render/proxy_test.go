@@ -104,7 +104,7 @@ func TestAnUpdateInPlaceAlwaysKeepsAPodAndCanProceed(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		s := snapshotOf(t, "updateStrategy: {rollingUpdate: {maxUnavailablePodsPerNodes: "+amount.Draw(t, "unavailable")+", maxSurgedPodsPerNode: "+amount.Draw(t, "surge")+"}}")
 		pods := rapid.Int32Range(1, 6).Draw(t, "pods")
-		limits := strategy(s.Set, &fleet.Intent{Path: v1alpha1.PathInPlace, Replicas: pods}).RollingUpdate
+		limits := strategy(s.Set, v1alpha1.PathInPlace, pods).RollingUpdate
 		require.Less(t, limits.MaxUnavailable.IntVal, pods)
 		require.Positive(t, limits.MaxUnavailable.IntVal+limits.MaxSurge.IntVal)
 	})

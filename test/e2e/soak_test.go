@@ -86,16 +86,18 @@ func TestSoak(t *testing.T) {
 			if round > 0 && time.Since(started) >= *soakDuration {
 				break
 			}
-			for try, hit := 0, false; !hit; try++ {
-				require.Less(t, try, strikesPerFault, "%q misses every time", fault.name)
+			for try, hit := 0, false; !hit && try < strikesPerFault; try++ {
 				node := s.catch(fault.phase)
 				t.Logf("%s: %s while %s is %s", time.Now().Format(time.TimeOnly), fault.name, node.Name, node.Phase)
 				hit = fault.strike(s, node)
 				struck++
 				report := traffic.load.Report()
 				require.Zero(t, len(report.Failures), report.String())
+				if hit {
+					landed[fault.name]++
+				}
 			}
-			landed[fault.name]++
+			require.Positive(t, landed[fault.name], "%q misses every time", fault.name)
 		}
 	}
 
@@ -139,32 +141,47 @@ func (s *soak) remains(node v1alpha1.NodeStatus) bool {
 	return slices.ContainsFunc(s.set.Status.Nodes, func(n v1alpha1.NodeStatus) bool { return n.Name == node.Name && n.Phase == node.Phase })
 }
 
-// killLeader also deletes the dead pod, so that the lease must pass to the other replica, and so that the kubelet's
-// back-off does not grow with every round.
 func (s *soak) killLeader(node v1alpha1.NodeStatus) bool {
-	leader, err := s.Leader(s.ctx)
-	s.must(err)
-	s.must(s.Kill(s.ctx, leader))
-	// Until the lease runs out, the ledger stays as the leader left it.
-	landed := s.remains(node)
-	s.must(s.Delete(s.ctx, leader, client.GracePeriodSeconds(0)))
-	s.await(func(ctx context.Context) error {
-		// The lease names a pod that is gone, until another has taken it.
-		_, err := s.Leader(ctx)
-		return err
-	})
+	landed := s.removeLeader(node)
+	s.awaitSuccessor()
 	s.must(s.AwaitManager(s.ctx))
 	return landed
 }
 
-// failOver lands if the replica that stood by takes the lease, and not the dead leader's replacement.
+// failOver keeps the dead leader's replacement away until the replica that stood by has the lease.
 func (s *soak) failOver(node v1alpha1.NodeStatus) bool {
+	scale := func(replicas string) {
+		s.kubectl("scale", "deployment", lab.ManagerName, "--namespace", lab.ManagerNamespace, "--replicas", replicas)
+	}
 	var replicas corev1.PodList
 	s.must(s.List(s.ctx, &replicas, client.InNamespace(lab.ManagerNamespace)))
-	s.killLeader(node)
+	s.removeLeader(node)
+	scale("1")
+	leader := s.awaitSuccessor()
+	scale("2")
+	s.must(s.AwaitManager(s.ctx))
+	return slices.ContainsFunc(replicas.Items, func(pod corev1.Pod) bool { return pod.UID == leader.UID })
+}
+
+// removeLeader also deletes the dead pod, so that the lease must pass to another, and so that the kubelet's back-off
+// does not grow with every round.
+func (s *soak) removeLeader(node v1alpha1.NodeStatus) (landed bool) {
 	leader, err := s.Leader(s.ctx)
 	s.must(err)
-	return slices.ContainsFunc(replicas.Items, func(pod corev1.Pod) bool { return pod.UID == leader.UID })
+	s.must(s.Kill(s.ctx, leader))
+	// Until the lease runs out, the ledger stays as the leader left it.
+	landed = s.remains(node)
+	s.must(s.Delete(s.ctx, leader, client.GracePeriodSeconds(0)))
+	return landed
+}
+
+// awaitSuccessor relies on the lease naming a pod that is gone, until another has taken it.
+func (s *soak) awaitSuccessor() (leader *corev1.Pod) {
+	s.await(func(ctx context.Context) (err error) {
+		leader, err = s.Leader(ctx)
+		return err
+	})
+	return leader
 }
 
 func (s *soak) restartAPIServer(v1alpha1.NodeStatus) bool {

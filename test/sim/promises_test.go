@@ -108,8 +108,9 @@ func (e *edge) checkBadRevisionStops(written *appsv1.Deployment) {
 	if does := behaviourOf(pod); does == works || does == erring {
 		return
 	}
+	revision := written.Annotations[v1alpha1.RevisionAnnotation]
 	reached := all(e.w, func(d *appsv1.Deployment) bool {
-		return e.owns(d) && d.Spec.Template.Spec.Containers[0].Image == pod.Containers[0].Image && !e.posts[d.Annotations[v1alpha1.NodeAnnotation]].exempt(d)
+		return e.owns(d) && d.Annotations[v1alpha1.RevisionAnnotation] == revision && !e.posts[d.Annotations[v1alpha1.NodeAnnotation]].exempt(d)
 	})
 	if limit := max(e.widestBudget, e.widestCanary); len(reached) > limit && e.set().Status.CurrentRevision != "" {
 		e.w.violate("promise 3: %s has reached %d nodes, and may reach %d", pod.Containers[0].Image, len(reached), limit)

@@ -311,3 +311,16 @@ func TestWriteOfAFrozenLeaderCannotTakeThePodsOfANodeThatIsBack(t *testing.T) {
 	require.Nil(t, w.beforeWrite)
 	assert.Len(t, e.serving("works:0"), 6)
 }
+
+func TestFewerPodsInMidUpdateInPlaceLeaveAReadyOne(t *testing.T) {
+	w, e := story(t, 1, behind(nodePort), func(e *edge) {
+		e.spec.PodsPerNode, e.rolling().MaxUnavailablePodsPerNodes = ptr.To[int32](2), ptr.To(intstr.FromString("50%"))
+	})
+	e.release(neverReady)
+	m := e.awaitPhase(v1alpha1.NodeUpdating)
+	w.run(5 * time.Second)
+	e.spec.PodsPerNode = nil
+	e.apply("one pod a node")
+	w.run(5 * time.Second)
+	assert.True(t, e.posts[m.name].answers())
+}

@@ -208,7 +208,7 @@ func (e *edge) awaitRetrying(what string, holds func() bool) {
 		}
 		set := e.set()
 		reason, message := set.Status.Stall()
-		stopped := set.Status.Failure != nil || reason == v1alpha1.ReasonDetachTimedOut && strings.Contains(message, "from before this detach")
+		stopped := set.Status.Failure != nil || reason == v1alpha1.ReasonDetachTimedOut && strings.Contains(message, "waiting for Timestamp")
 		if stopped && retries < 3 && set.Status.Requests.Retry == v1alpha1.Request(set.Annotations[v1alpha1.RetryAnnotation]) {
 			retries++
 			e.w.run(aftermath)
