@@ -94,7 +94,9 @@ func (p *prober) expect(pass bool) {
 		p.successes = 0
 	}
 	// With a threshold of 1, the last answer has moved the load balancer in a way that its header has not shown yet.
-	if p.protocol == v1alpha1.ProbeHTTP && p.view != "" && p.passed != pass {
+	// With no answer since the last turn, the view is one that was assumed here, for the opposite purpose.
+	unanswered := p.failures == 0 && p.successes == 0
+	if p.protocol == v1alpha1.ProbeHTTP && p.view != "" && (p.passed != pass || unanswered) {
 		p.view = v1alpha1.ViewUp
 		if pass {
 			p.view = v1alpha1.ViewDown

@@ -25,6 +25,20 @@ func TestAStatedViewIsRightAtTheDecidingProbe(t *testing.T) {
 	})
 }
 
+func TestTwoTurnsBetweenProbesLeaveNoViewThatWasNotStated(t *testing.T) {
+	lb := usual().with(func(h *balancer) { h.states = true })
+	w := newWorld(t, 0, lb)
+	w.run(10 * time.Second)
+	for _, attached := range []bool{false, true} {
+		w.setAttached(attached)
+		w.run(lb.inter)
+		w.setAttached(!attached)
+		w.setAttached(attached)
+		w.until("the probers", w.probersAgree)
+		w.requireAll(attached)
+	}
+}
+
 func TestCountsAloneAreNeverAheadOfTheLoadBalancer(t *testing.T) {
 	seeds(t, 100, func(t *testing.T, seed uint64, draw *rand.Rand) {
 		tcp := usual().with(func(h *balancer) {

@@ -67,6 +67,8 @@ func (n *node) unavailableSince() time.Time {
 	var since time.Time
 	if failure := n.replicaFailure(); failure != nil {
 		since = failure.LastTransitionTime.Time
+	} else if n.HasReadyPod() && !slices.ContainsFunc(n.Pods, n.isNew) {
+		return time.Time{} // The Deployment's controller has yet to act, and the age of the old pods is no fault of the new.
 	}
 	for _, pod := range n.Pods {
 		since = latest(since, pod.CreationTimestamp.Time, fleet.PodCondition(pod, corev1.ContainersReady).LastTransitionTime.Time)

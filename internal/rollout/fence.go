@@ -1,6 +1,14 @@
 package rollout
 
-import "github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
+import (
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/fleet"
+)
 
 // A leader can freeze between the ledger write that lets it take a node's pods and the write to the Deployment, and
 // wake after its successor has put the node back. That late write holds the version that the leader saw, so it fails
@@ -20,6 +28,17 @@ func (n *node) notePermit() {
 
 func (n *node) permitOutstanding() bool {
 	return n.Deployment != nil && n.entry.PermittedGeneration != 0 && n.entry.PermittedGeneration == n.Deployment.Generation
+}
+
+// permitUsed reports whether the late write came first, so that the pods which still answer are about to go.
+func (n *node) permitUsed() bool {
+	if n.Deployment == nil || n.entry.PermittedGeneration == 0 {
+		return false
+	}
+	recreates := n.Deployment.Spec.Strategy.Type == appsv1.RecreateDeploymentStrategyType
+	return slices.ContainsFunc(n.Pods, func(pod *corev1.Pod) bool {
+		return fleet.Answering(pod) && (n.Replicas() == 0 || recreates && !n.isNew(pod))
+	})
 }
 
 func noPermitOutstanding(n *node) *wait {

@@ -49,6 +49,9 @@ func (p *planner) detach(n *node) {
 
 // putBack returns a node to the load balancer with its pods untouched.
 func (p *planner) putBack(n *node) *wait {
+	if n.permitUsed() {
+		return waiting(v1alpha1.GatePods, "its Deployment has already been told to take its pods away")
+	}
 	w := p.attach(n)
 	if w == nil {
 		n.entry.Cause, n.entry.Revision = v1alpha1.CauseUpdate, ""
