@@ -81,7 +81,8 @@ func TestAUDPFlowIsOpenUntilItFallsIdle(t *testing.T) {
 		require.NoError(t, err)
 	}
 	r.detach()
-	r.awaitOpen(8)
+	// The flows fall idle before a new checker has met its probers, so the count shows while it still measures.
+	r.await("the flows", func(s v1alpha1.IngressNodeStatus) bool { return s.Traffic.OpenConnections == 8 })
 	r.awaitOpen(0)
 }
 
