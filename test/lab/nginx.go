@@ -67,6 +67,8 @@ func (n Nginx) Template(revision string) corev1.PodTemplateSpec {
 		container.ReadinessProbe = &corev1.Probe{
 			ProbeHandler:  corev1.ProbeHandler{HTTPGet: &corev1.HTTPGetAction{Path: "/ok", Port: intstr.FromInt32(n.Port)}},
 			PeriodSeconds: 1,
+			// On a busy machine a sound proxy would miss the default of 1 s, and its node would count against the budget.
+			TimeoutSeconds: 5,
 		}
 	}
 	template := corev1.PodTemplateSpec{Spec: corev1.PodSpec{
