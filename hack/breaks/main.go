@@ -29,7 +29,7 @@ var breakages = []breakage{
 	{"the grace period is skipped", "internal/rollout/detachgates.go", " detachGrace, detachTimestamp,", ""},
 	{"a node is back before its traffic", "internal/rollout/attachgates.go", " trafficReturned,", ""},
 	{"stale evidence is accepted", "internal/fleet/node.go", "n.Mailbox.Status.ObservedGeneration != n.Mailbox.Generation", "n.Mailbox.Status.ObservedGeneration == 0"},
-	{"a permit is never made void", "internal/rollout/phases.go", "w := noPermitOutstanding(n); w != nil", "w := noPermitOutstanding(n); false"},
+	{"a permit is never made void", "internal/rollout/fence.go", "n.entry.PermittedGeneration = n.Deployment.Generation", "n.entry.PermittedGeneration = 0"},
 	{"a driver is called from an old record", "controllers/answer.go", "record.Operation != asked.Spec.Backend.Operation", "false"},
 	{"the deciding probe is failed", "healthchecker/judge/holds.go", "min(state.health-1, j.spec.Countdown-(state.of-state.health))", "state.health"},
 	{"one slot too many", "internal/rollout/budget.go", "p.slots < p.budget() ||", "p.slots <= p.budget() ||"},

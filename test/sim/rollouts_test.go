@@ -3,6 +3,7 @@ package sim
 import (
 	"context"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -123,6 +124,22 @@ func TestTwoTemplatesAMomentApartWithALaggingCache(t *testing.T) {
 		e.release(works)
 		e.awaitServing(6)
 	}
+}
+
+func TestPodThatHasRecoveredUnseenByTheCacheStillNeedsASlot(t *testing.T) {
+	w, e := story(t, 1, behind(httpCheck))
+	mend := w.machines[5].suffer("has its proxies crash")
+	w.run(aftermath)
+	w.managers[0].caughtUp[reflect.TypeFor[*corev1.Pod]()] = w.now.Add(5 * aftermath)
+	mend()
+	w.run(3 * aftermath)
+	require.Len(t, e.serving("works:0"), 6)
+	// A new image would have to be pulled first, which the stale cache would not show either.
+	e.spec.Template.Annotations = map[string]string{"restarted": "now"}
+	e.apply("a restart")
+	m := e.awaitPhase(v1alpha1.NodeDetaching)
+	assert.True(t, get[*v1alpha1.IngressDaemonSet](w, e.name).Status.Node(m.name).Slot, m.name)
+	e.awaitServing(6)
 }
 
 func TestBadRevisionIsRolledBackAndNotTriedAgain(t *testing.T) {
