@@ -91,6 +91,8 @@ func TestAPIServerStopsForAMinuteInMidRollout(t *testing.T) {
 	time.Sleep(time.Minute)
 	s.must(s.Start(s.ctx, lab.APIServer))
 
+	// The nodes are now NotReady until each kubelet's back-off ends, and the set is Ready without one that comes late.
+	s.await(s.runsOn("v2", s.Nodes))
 	s.finishRollout()
 	traffic.requireNoLoss(5)
 }
