@@ -50,7 +50,8 @@ check-generated: ## Fail if `make generate` changes anything
 lint: ## Run go vet and golangci-lint on all code, tests included, and actionlint on the workflows
 	@hack/fetch.sh golangci-lint
 	go vet -tags $(TAGS) ./...
-	bin/golangci-lint run ./...
+	@# A cache that is shared with another checkout reports that one's files, with its nolint marks unread.
+	GOLANGCI_LINT_CACHE=$(CURDIR)/bin/lint-cache bin/golangci-lint run ./...
 	@hack/fetch.sh actionlint
 	bin/actionlint
 
