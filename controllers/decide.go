@@ -4,8 +4,8 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"sync"
-	"sync/atomic"
+
+	"k8s.io/client-go/util/workqueue"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/fleet"
@@ -55,17 +55,6 @@ func cheaperToListAll(stale, nodes int) bool { return stale > 16 && stale*4 > no
 // inParallel does every item, whatever becomes of the others, and returns the errors in the items' order.
 func inParallel[T any](workers int, items []T, do func(T) error) error {
 	errs := make([]error, len(items))
-	var taken atomic.Int64
-	work := func() {
-		for i := taken.Add(1) - 1; i < int64(len(items)); i = taken.Add(1) - 1 {
-			errs[i] = do(items[i])
-		}
-	}
-	var others sync.WaitGroup
-	for range min(workers, len(items)) - 1 {
-		others.Go(work)
-	}
-	work()
-	others.Wait()
+	workqueue.ParallelizeUntil(context.Background(), workers, len(items), func(i int) { errs[i] = do(items[i]) })
 	return errors.Join(errs...)
 }
