@@ -6,8 +6,12 @@ import (
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
 )
 
-// longestHold bounds what a caller can make the checker keep open.
-const longestHold = 10 * time.Second
+const (
+	// longestHold bounds what a caller can make the checker keep open.
+	longestHold = 10 * time.Second
+	// overdueCountdowns is how many times its own length a countdown goes on after its slot was expected.
+	overdueCountdowns = 3
+)
 
 // HoldUntil returns when to Reply to a call, which may be now. Ask again after any change of the spec or the pods.
 //
@@ -50,7 +54,7 @@ func (j *Judge) failAt(p *prober, left int32) time.Time {
 // includes the deciding one.
 func (j *Judge) failuresLeft(call *Call, now time.Time) int32 {
 	p, state := call.prober, call.state
-	if j.spec.Countdown <= 0 || !j.serving() || !p.live(now) {
+	if j.spec.Countdown <= 0 || !j.serving() || !p.live(now) || j.slotOverdue(p, now) {
 		return 0
 	}
 	for _, other := range j.probers {
@@ -69,6 +73,13 @@ func (j *Judge) failuresLeft(call *Call, now time.Time) int32 {
 		return 0
 	}
 	return j.spec.Countdown
+}
+
+// slotOverdue reports whether the slot may never come, as when the node that holds it is stuck or the manager is down.
+// The node must not then stay one lost probe away from being dropped (promise 8).
+func (j *Judge) slotOverdue(p *prober, now time.Time) bool {
+	expected := j.spec.SlotExpected
+	return expected != nil && now.After(expected.Add(overdueCountdowns*time.Duration(j.spec.Countdown)*p.interval()))
 }
 
 // uncountedFailuresLeft is for a prober that does not say where it stands. It gets one run only: if runs were repeated,

@@ -115,6 +115,16 @@ func freeSlot(p *planner, n *node) *wait {
 	return w
 }
 
+// claimSlot is for a node that set out with no slot, because it was out already, and could now serve again. It reports
+// whether the budget has room to keep it out (promise 2).
+func (p *planner) claimSlot(n *node) bool {
+	if !n.entry.Slot && freeSlot(p, n) == nil {
+		n.entry.Slot = true
+		p.slots++
+	}
+	return n.entry.Slot
+}
+
 func aboveFloor(p *planner, n *node) *wait {
 	if !n.serving {
 		return nil

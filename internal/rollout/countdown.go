@@ -65,11 +65,10 @@ func (p *planner) countDown(n *node, failures int32, guess release) {
 	}
 	if told := n.Mailbox.Spec.SlotExpected; told != nil && (guess.at.IsZero() || told.Sub(expected).Abs() <= tolerance) {
 		expected = told.Time
+	} else if guess.at.IsZero() {
+		return
 	}
-	// A node that is long overdue may never free its slot, and its successor must not hover on the brink for good.
-	if !p.reached(expected.Add(3 * time.Duration(failures) * interval)) {
-		n.entry.Countdown, n.slotExpected = failures, &metav1.MicroTime{Time: expected}
-	}
+	n.entry.Countdown, n.slotExpected = failures, &metav1.MicroTime{Time: expected}
 }
 
 // predictReleases returns two guesses for each slot, soonest first: a countdown can take longer than a node does.

@@ -60,18 +60,21 @@ func (n *node) unavailableSince() time.Time {
 		}
 		return n.entry.Times.Replacing.Time
 	}
-	// An old pod that stays, as one does in place, says nothing for the new ones.
-	if slices.ContainsFunc(n.Pods, func(pod *corev1.Pod) bool { return n.isNew(pod) && fleet.Answering(pod) }) || len(n.Adopted) > 0 && n.HasReadyPod() {
+	if len(n.Adopted) > 0 && n.HasReadyPod() {
 		return time.Time{}
 	}
 	var since time.Time
 	if failure := n.replicaFailure(); failure != nil {
 		since = failure.LastTransitionTime.Time
-	} else if n.HasReadyPod() && !slices.ContainsFunc(n.Pods, n.isNew) {
-		return time.Time{} // The Deployment's controller has yet to act, and the age of the old pods is no fault of the new.
 	}
 	for _, pod := range n.Pods {
-		since = latest(since, pod.CreationTimestamp.Time, fleet.PodCondition(pod, corev1.ContainersReady).LastTransitionTime.Time)
+		switch {
+		case !n.isNew(pod): // Neither the age nor the health of an old pod says anything about the new ones.
+		case fleet.Answering(pod):
+			return time.Time{}
+		default:
+			since = latest(since, pod.CreationTimestamp.Time, fleet.PodCondition(pod, corev1.ContainersReady).LastTransitionTime.Time)
+		}
 	}
 	// A pod that was down together with its node gets the whole deadline once the node is back.
 	for _, condition := range n.Object.Status.Conditions {

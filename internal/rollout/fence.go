@@ -41,8 +41,12 @@ func (n *node) permitUsed() bool {
 	})
 }
 
-func noPermitOutstanding(n *node) *wait {
-	if n.permitOutstanding() {
+// clearOfPermits passes when no earlier decision can still take the pods of a node that goes back in.
+func clearOfPermits(n *node) *wait {
+	switch {
+	case n.permitUsed():
+		return waiting(v1alpha1.GatePods, "its Deployment has already been told to take its pods away")
+	case n.permitOutstanding():
 		return waiting(v1alpha1.GatePods, "its Deployment is being touched, so that an earlier decision to replace its pods cannot take effect late")
 	}
 	return nil

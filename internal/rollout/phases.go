@@ -49,9 +49,6 @@ func (p *planner) detach(n *node) {
 
 // putBack returns a node to the load balancer with its pods untouched.
 func (p *planner) putBack(n *node) *wait {
-	if n.permitUsed() {
-		return waiting(v1alpha1.GatePods, "its Deployment has already been told to take its pods away")
-	}
 	w := p.attach(n)
 	if w == nil {
 		n.entry.Cause, n.entry.Revision = v1alpha1.CauseUpdate, ""
@@ -60,7 +57,7 @@ func (p *planner) putBack(n *node) *wait {
 }
 
 func (p *planner) attach(n *node) *wait {
-	if w := noPermitOutstanding(n); w != nil {
+	if w := clearOfPermits(n); w != nil {
 		return w
 	}
 	p.stampOnce(&n.entry.Times.Detached)
@@ -96,7 +93,7 @@ func (p *planner) awaitNode(n *node, why string) *wait {
 func (p *planner) detaching(n *node) *wait {
 	entry := n.entry
 	update := entry.Cause == v1alpha1.CauseUpdate
-	if update && n.HasReadyPod() && p.pointless(n) {
+	if update && n.HasReadyPod() && (p.pointless(n) || !p.claimSlot(n)) {
 		return p.putBack(n)
 	}
 	w := p.firstClosed(n, detachGates)

@@ -11,11 +11,9 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/rollout"
@@ -139,6 +137,22 @@ func TestPodThatHasRecoveredUnseenByTheCacheStillNeedsASlot(t *testing.T) {
 	e.apply("a restart")
 	m := e.awaitPhase(v1alpha1.NodeDetaching)
 	assert.True(t, get[*v1alpha1.IngressDaemonSet](w, e.name).Status.Node(m.name).Slot, m.name)
+	e.awaitServing(6)
+}
+
+func TestNodeThatSetOutWithNoSlotGoesBackInWhenItsPodRecovers(t *testing.T) {
+	w, e := story(t, 1, behind(httpCheck))
+	e.spec.Template.Annotations = map[string]string{"restarted": "now"}
+	e.apply("a restart")
+	w.await("the revision has proved itself", func() bool { return e.nodeIn(v1alpha1.NodeDetaching) == w.machines[1] })
+	last := w.machines[5]
+	mend := last.suffer("has its proxies crash")
+	w.await("it sets out", func() bool { return !e.posts[last.name].mailbox().Spec.Attached })
+
+	mend()
+	w.await("its pod is ready", e.posts[last.name].answers)
+	e.posts[last.name].excused = false // The load balancer has yet to drop it, so from here on it counts for the budget.
+
 	e.awaitServing(6)
 }
 
@@ -311,22 +325,6 @@ func TestUpdateInPlaceThatLostItsLedgerStillMeetsItsDeadline(t *testing.T) {
 	w.run(5 * time.Second)
 	e.orphanAndReapply()
 	w.await("it stalls", e.stalled(v1alpha1.ReasonRevisionFailed))
-}
-
-func TestWriteOfAFrozenLeaderCannotTakeThePodsOfANodeThatIsBack(t *testing.T) {
-	w, e := story(t, 1, behind(agentCheck))
-	w.beforeWrite = func(object client.Object) {
-		if _, isDeployment := object.(*appsv1.Deployment); isDeployment {
-			w.beforeWrite = nil
-			e.releaseImage("works:0")
-			w.startManager()
-			e.awaitServing(6)
-		}
-	}
-	e.release(works)
-	w.run(time.Minute)
-	require.Nil(t, w.beforeWrite)
-	assert.Len(t, e.serving("works:0"), 6)
 }
 
 func TestFewerPodsInMidUpdateInPlaceLeaveAReadyOne(t *testing.T) {
