@@ -181,6 +181,9 @@ _cluster() {
   if [[ -d /proc/sys/net/ipv6 ]]; then ip addr add fd77::1/64 dev br0 nodad; fi
   ip link set br0 up
   sysctl -qw net.ipv4.ip_forward=1
+  # All clients share one address. At a high rate, closed connections would hold all its ports, and the search for a
+  # free one would take both cores.
+  sysctl -qw net.ipv4.tcp_max_tw_buckets=4096
 
   cd "$lab"
   start_control_plane

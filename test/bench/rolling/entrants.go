@@ -3,7 +3,6 @@
 package main
 
 import (
-	"slices"
 	"strings"
 	"time"
 
@@ -71,7 +70,7 @@ func heats() [][]entrant {
 	short404 := usual.daemonSet("no-pull/daemonset-404-short", rival{sleep: 1500 * time.Millisecond, by404: true})
 	// A node that pulls is away for long enough to need `rise` again, and this lets the next leave meanwhile.
 	hasty := pull.daemonSet("pull/daemonset-404", by404)
-	short404.once, hasty.once = true, true
+	hasty.once = true
 
 	all := [][]entrant{
 		{
@@ -81,26 +80,25 @@ func heats() [][]entrant {
 			pull.set("pull/set-state"),
 			hasty, short503,
 			pull.setWithAgent("pull/set-agent"),
-			short404,
 		},
 		{usual.daemonSet("no-pull/daemonset-503", by503), usual.set("no-pull/set-state")},
 		{
 			usual.daemonSet("no-pull/daemonset-404", by404),
 			usual.daemonSet("no-pull/daemonset-404-minready", rival{sleep: by404.sleep, by404: true, minReadySeconds: 1}),
+			short404,
 			usual.setWithAgent("no-pull/set-agent"),
 		},
-		slices.Concat(
-			usual.but(func(s *shape) { s.perSecond = 5 }).pair("shape/5-a-second"),
-			usual.but(func(s *shape) { s.inter, s.fall = 5*time.Second, 2 }).pair("shape/5s-fall2-rise2"),
-			[]entrant{
-				{name: "shape/no-header/set", shape: usual, check: lab.HTTPCheck},
-				{name: "shape/no-header/set-declared", shape: usual, check: lab.HTTPCheck, declared: true},
-				usual.daemonSet("shape/no-header/daemonset", by503),
-			},
-			usual.but(func(s *shape) { s.inter, s.fall, s.rise = time.Second, 5, 3 }).pair("shape/1s-fall5-rise3"),
-			usual.but(func(s *shape) { s.nodes = 3 }).pair("shape/3-nodes"),
-			usual.but(func(s *shape) { s.budget = 2 }).pair("shape/budget-2"),
-			usual.but(func(s *shape) { s.inter = 500 * time.Millisecond }).pair("shape/500ms-fall3-rise2")),
+		usual.but(func(s *shape) { s.perSecond = 5 }).pair("shape/5-a-second"),
+		usual.but(func(s *shape) { s.inter, s.fall = 5*time.Second, 2 }).pair("shape/5s-fall2-rise2"),
+		{
+			{name: "shape/no-header/set", shape: usual, check: lab.HTTPCheck},
+			{name: "shape/no-header/set-declared", shape: usual, check: lab.HTTPCheck, declared: true},
+			usual.daemonSet("shape/no-header/daemonset", by503),
+		},
+		usual.but(func(s *shape) { s.inter, s.fall, s.rise = time.Second, 5, 3 }).pair("shape/1s-fall5-rise3"),
+		usual.but(func(s *shape) { s.nodes = 3 }).pair("shape/3-nodes"),
+		usual.but(func(s *shape) { s.budget = 2 }).pair("shape/budget-2"),
+		usual.but(func(s *shape) { s.inter = 500 * time.Millisecond }).pair("shape/500ms-fall3-rise2"),
 		usual.but(func(s *shape) { s.nodes = 12 }).pair("heavy/12-nodes"),
 	}
 	// So many connections take more than a core, so each side gets the machine to itself.
