@@ -7,24 +7,25 @@ import (
 )
 
 const (
-	// promptNodes is how many nodes can be updating in place before passes are spaced out at all.
+	// promptNodes is how many nodes can be starting, or updating in place, before passes are spaced out at all.
 	promptNodes   = 20
 	gatherPerNode = 8 * time.Millisecond
 	longestGather = 500 * time.Millisecond
 )
 
 // gatherTime is the least time from one pass to the next, in which the events of a large rollout gather. Passes that
-// run back to back each move a node or two, and each makes the API server validate and store the whole ledger. It is
+// run back to back each move a node or two, and each makes the API server validate and store the whole status. It is
 // zero while any node is on its way out of the load balancer or back: those wait for nobody.
-func gatherTime(ledger []v1alpha1.NodeStatus) time.Duration {
+func gatherTime(status *v1alpha1.IngressDaemonSetStatus) time.Duration {
 	updating := 0
-	for i := range ledger {
-		switch entry := &ledger[i]; {
+	for i := range status.Nodes {
+		switch entry := &status.Nodes[i]; {
 		case entry.Path != v1alpha1.PathInPlace && entry.Phase != v1alpha1.NodeDetached:
 			return 0
 		case entry.Phase == v1alpha1.NodeUpdating:
 			updating++
 		}
 	}
-	return min(time.Duration(max(0, updating-promptNodes))*gatherPerNode, longestGather)
+	busy := max(updating, int(status.DesiredNodes-status.ServingNodes))
+	return min(time.Duration(max(0, busy-promptNodes))*gatherPerNode, longestGather)
 }

@@ -9,12 +9,14 @@ import (
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
 )
 
-func TestOnlyALargeUpdateInPlaceGathersEvents(t *testing.T) {
-	inPlace := func(nodes int) []v1alpha1.NodeStatus {
-		return slices.Repeat([]v1alpha1.NodeStatus{{Path: v1alpha1.PathInPlace, Phase: v1alpha1.NodeUpdating}}, nodes)
+func TestOnlyManyNodesThatStartOrUpdateInPlaceGatherEvents(t *testing.T) {
+	inPlace := func(nodes int, others ...v1alpha1.NodeStatus) *v1alpha1.IngressDaemonSetStatus {
+		ledger := slices.Repeat([]v1alpha1.NodeStatus{{Path: v1alpha1.PathInPlace, Phase: v1alpha1.NodeUpdating}}, nodes)
+		return &v1alpha1.IngressDaemonSetStatus{Nodes: append(ledger, others...)}
 	}
 	assert.Zero(t, gatherTime(inPlace(promptNodes)))
 	assert.Equal(t, longestGather, gatherTime(inPlace(400)))
-	assert.Equal(t, longestGather, gatherTime(append(inPlace(400), v1alpha1.NodeStatus{Path: v1alpha1.PathDetach, Phase: v1alpha1.NodeDetached})))
-	assert.Zero(t, gatherTime(append(inPlace(400), v1alpha1.NodeStatus{Path: v1alpha1.PathDetach, Phase: v1alpha1.NodeDetaching})))
+	assert.Equal(t, longestGather, gatherTime(&v1alpha1.IngressDaemonSetStatus{DesiredNodes: 1000, ServingNodes: 600}))
+	assert.Equal(t, longestGather, gatherTime(inPlace(400, v1alpha1.NodeStatus{Path: v1alpha1.PathDetach, Phase: v1alpha1.NodeDetached})))
+	assert.Zero(t, gatherTime(inPlace(400, v1alpha1.NodeStatus{Path: v1alpha1.PathDetach, Phase: v1alpha1.NodeDetaching})))
 }
