@@ -134,5 +134,8 @@ func describePod(pod *corev1.Pod) string {
 			return fmt.Sprintf("container %s of pod %s runs but is not ready", container.Name, pod.Name)
 		}
 	}
+	if ready := fleet.PodCondition(pod, corev1.PodReady); fleet.Answering(pod) && ready.Status != corev1.ConditionTrue {
+		return fmt.Sprintf("pod %s has ready containers and is not Ready%s: see its readiness gates, and whether its node has missed heartbeats", pod.Name, aside(ready.Message))
+	}
 	return fmt.Sprintf("pod %s is starting", pod.Name)
 }
