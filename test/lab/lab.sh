@@ -186,7 +186,9 @@ _cluster() {
   sysctl -qw net.ipv4.tcp_max_tw_buckets=4096
 
   cd "$lab"
-  start_control_plane
+  # A short grace period spares tests most of the 50 s that it takes to notice a dead node. A lab with no nodes is for
+  # kwok's, whose heartbeats come late when the cores are full, and whose pods never turn Ready a second time.
+  start_control_plane "$((nodes ? 20 : 3600))s"
   for ((i = 1; i <= nodes; i++)); do
     wire_node "$i"
     nsenter --net="/run/netns/node-$i" unshare --mount --uts --ipc --pid --fork --mount-proc \
@@ -196,7 +198,7 @@ _cluster() {
 }
 
 start_control_plane() {
-  local token
+  local node_grace=$1 token
   token=$(openssl rand -hex 16)
   echo "$token,admin,admin,system:masters" >tokens.csv
   openssl genrsa -out sa.key 2048
@@ -215,10 +217,9 @@ start_control_plane() {
     --service-account-signing-key-file=sa.key --service-cluster-ip-range=10.96.0.0/16 --allow-privileged \
     --kubelet-preferred-address-types=InternalIP --enable-aggregator-routing &
   await 120 kubectl get --raw /readyz
-  # The short grace period spares tests most of the 50 s that it takes to notice a dead node.
   kube-controller-manager --kubeconfig="$KUBECONFIG" --leader-elect=false --root-ca-file=tls.crt \
     --service-account-private-key-file=sa.key --kube-api-qps=500 --kube-api-burst=1000 \
-    --node-monitor-grace-period=20s >log/controllers 2>&1 &
+    --node-monitor-grace-period="$node_grace" >log/controllers 2>&1 &
   cat >scheduler.yaml <<YAML
 apiVersion: kubescheduler.config.k8s.io/v1
 kind: KubeSchedulerConfiguration

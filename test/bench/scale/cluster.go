@@ -66,8 +66,9 @@ func (c *cluster) start(ctx context.Context) error {
 	if err := os.WriteFile(file, stages, 0o600); err != nil {
 		return err
 	}
-	// Like a kubelet, kwok then renews each node's lease every 10 s.
-	if _, err := c.launch(ctx, "kwok", "--config="+file, "--kubeconfig="+labFile("kubeconfig"), "--manage-all-nodes", "--node-lease-duration-seconds=40"); err != nil {
+	// Like a kubelet, kwok renews a lease after a quarter of its life.
+	lease := fmt.Sprintf("--node-lease-duration-seconds=%.0f", 4*heartbeat.Seconds())
+	if _, err := c.launch(ctx, "kwok", "--config="+file, "--kubeconfig="+labFile("kubeconfig"), "--manage-all-nodes", lease); err != nil {
 		return err
 	}
 	if err := each(ctx, *nodeCount, func(ctx context.Context, i int) error { return c.Create(ctx, node(i)) }); err != nil {

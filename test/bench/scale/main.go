@@ -22,6 +22,7 @@ import (
 var (
 	nodeCount = flag.Int("nodes", 1000, "how many nodes")
 	otherPods = flag.Int("other-pods", 30000, "how many pods of other workloads the step `crowd` adds")
+	heartbeat = flag.Duration("heartbeat", 10*time.Second, "how often each node renews its lease; a kubelet takes the default")
 	patience  = flag.Duration("patience", 10*time.Minute, "how long one step may take")
 )
 
