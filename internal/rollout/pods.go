@@ -90,6 +90,8 @@ func (p *planner) podsAvailable(n *node) *wait {
 		w.message += ": " + failure.Message
 	} else if laggard != nil {
 		w.message += ": " + describePod(laggard)
+	} else if n.Deployment.Status.ObservedGeneration < n.Deployment.Generation {
+		w.message += ": Kubernetes has yet to take in the last change to its Deployment"
 	}
 	return w
 }
