@@ -31,7 +31,7 @@ import (
 )
 
 // +kubebuilder:rbac:groups=ingressdaemonsets.mumoshu.github.io,resources=ingressdaemonsets,verbs=get;list;watch;patch
-// +kubebuilder:rbac:groups=ingressdaemonsets.mumoshu.github.io,resources=ingressdaemonsets/status;ingressdaemonsets/finalizers,verbs=update
+// +kubebuilder:rbac:groups=ingressdaemonsets.mumoshu.github.io,resources=ingressdaemonsets/status,verbs=update
 // +kubebuilder:rbac:groups=ingressdaemonsets.mumoshu.github.io,resources=ingressnodes,verbs=get;list;watch;create;patch;delete
 // +kubebuilder:rbac:groups=ingressdaemonsets.mumoshu.github.io,resources=ingressnodes/status,verbs=update
 // +kubebuilder:rbac:groups=apps,resources=deployments;daemonsets;controllerrevisions,verbs=get;list;watch;create;patch;delete

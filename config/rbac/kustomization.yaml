@@ -5,3 +5,4 @@ resources:
 - manager.yaml
 - users.yaml
 - checker-policy.yaml
+- deletion-policy.yaml

@@ -55,7 +55,6 @@ rules:
 - apiGroups:
   - ingressdaemonsets.mumoshu.github.io
   resources:
-  - ingressdaemonsets/finalizers
   - ingressdaemonsets/status
   - ingressnodes/status
   verbs:

@@ -53,11 +53,15 @@ func markWrites(s *fleet.Snapshot, intent *fleet.Intent) []Write {
 
 // childMeta takes nothing from the set's own labels and annotations: Argo CD and Helm would claim the child by them.
 func childMeta(set *v1alpha1.IngressDaemonSet, name string) metav1.ObjectMeta {
+	owner := metav1.NewControllerRef(set, v1alpha1.SetKind)
+	// With no child to wait for, a foreground deletion becomes a background one, and the garbage collector stops
+	// asking for what config/rbac/deletion-policy.yaml refuses it.
+	owner.BlockOwnerDeletion = nil
 	return metav1.ObjectMeta{
 		Name:            name,
 		Namespace:       set.Namespace,
 		Labels:          map[string]string{v1alpha1.SetLabel: set.Name},
-		OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(set, v1alpha1.SetKind)},
+		OwnerReferences: []metav1.OwnerReference{*owner},
 	}
 }
 

@@ -53,12 +53,18 @@ func TestSelectingNodes(t *testing.T) {
 	})
 }
 
-func TestMoveBetweenPools(t *testing.T) {
-	s := parallel(t)
+// labelPools returns a label that is "old" on the first three nodes and "new" on the others.
+func (s *scenario) labelPools() string {
 	pool := "lab.test/pool-" + s.Namespace
 	s.undoLater("label", "nodes", "--all", pool+"-")
 	s.kubectl("label", "nodes", "node-1", "node-2", "node-3", pool+"=old")
 	s.kubectl("label", "nodes", "node-4", "node-5", "node-6", pool+"=new")
+	return pool
+}
+
+func TestMoveBetweenPools(t *testing.T) {
+	s := parallel(t)
+	pool := s.labelPools()
 	s.deploy("nodeSelector: {" + pool + ": old}")
 	lb := s.haproxy(lab.HAProxyConfig{})
 	traffic := s.sendAt(moderateLoad, lb, s.Nodes[:3])

@@ -27,8 +27,7 @@ type right struct{ verb, group, resource string }
 
 // indirectRights are those that the manager needs although no request of its own shows it, and why.
 var indirectRights = map[right]string{
-	{"update", v1alpha1.Group, "ingressdaemonsets/finalizers"}: "strict API servers demand it of whoever sets blockOwnerDeletion",
-	{"update", v1alpha1.Group, "ingressnodes/status"}:          "the manager may grant its checkers only what it holds",
+	{"update", v1alpha1.Group, "ingressnodes/status"}: "the manager may grant its checkers only what it holds",
 }
 
 // rightFor returns what a request needs. For one that is about no resource, that is the zero value.
@@ -161,11 +160,15 @@ func (s *scenario) awaitGone(objects ...client.Object) {
 	}
 }
 
+// eachKindOfChild leaves out pods, which come and go.
+func (s *scenario) eachKindOfChild(set *v1alpha1.IngressDaemonSet) []client.Object {
+	return append(s.checkerChildren(), &s.deployments("edge")[0],
+		&policyv1.PodDisruptionBudget{ObjectMeta: s.named("edge-proxies")}, &appsv1.ControllerRevision{ObjectMeta: s.named(set.Status.UpdateRevision)})
+}
+
 func TestAChildThatLosesItsLabelGetsItBack(t *testing.T) {
 	s := parallel(t, 1)
-	revision := s.deploy("edge", checking).Status.UpdateRevision
-	for _, child := range append(s.checkerChildren(), &s.deployments("edge")[0],
-		&policyv1.PodDisruptionBudget{ObjectMeta: s.named("edge-proxies")}, &appsv1.ControllerRevision{ObjectMeta: s.named(revision)}) {
+	for _, child := range s.eachKindOfChild(s.deploy("edge", checking)) {
 		s.patch(child, `metadata: {labels: {%s: null}}`, v1alpha1.SetLabel)
 		uid := child.GetUID()
 		// Without the stand-in, which would take the child for gone.

@@ -201,6 +201,8 @@ start_control_plane() {
   local node_grace=$1 token
   token=$(openssl rand -hex 16)
   echo "$token,admin,admin,system:masters" >tokens.csv
+  # The product's deletion policy knows the garbage collector by its name.
+  echo "$token-controllers,system:kube-controller-manager,controllers,system:masters" >>tokens.csv
   openssl genrsa -out sa.key 2048
   openssl req -x509 -newkey rsa:2048 -nodes -days 30 -subj /CN=lab -keyout tls.key -out tls.crt \
     -addext subjectAltName=IP:10.77.0.1,IP:10.96.0.1,DNS:kubernetes.default.svc
@@ -208,6 +210,8 @@ start_control_plane() {
   kubectl config set-credentials admin --token="$token"
   kubectl config set-context lab --cluster=lab --user=admin
   kubectl config use-context lab
+  install -m 600 "$KUBECONFIG" controllers.kubeconfig
+  kubectl --kubeconfig=controllers.kubeconfig config set-credentials admin --token="$token-controllers"
 
   supervise etcd etcd --data-dir /run/etcd &
   # No kube-proxy runs beside the API server, so it must call a webhook's endpoints rather than its cluster IP.
@@ -217,7 +221,7 @@ start_control_plane() {
     --service-account-signing-key-file=sa.key --service-cluster-ip-range=10.96.0.0/16 --allow-privileged \
     --kubelet-preferred-address-types=InternalIP --enable-aggregator-routing &
   await 120 kubectl get --raw /readyz
-  kube-controller-manager --kubeconfig="$KUBECONFIG" --leader-elect=false --root-ca-file=tls.crt \
+  kube-controller-manager --kubeconfig=controllers.kubeconfig --leader-elect=false --root-ca-file=tls.crt \
     --service-account-private-key-file=sa.key --kube-api-qps=500 --kube-api-burst=1000 \
     --node-monitor-grace-period="$node_grace" >log/controllers 2>&1 &
   cat >scheduler.yaml <<YAML
