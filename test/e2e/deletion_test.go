@@ -17,6 +17,13 @@ import (
 func TestForegroundDeletionDetachesFirst(t *testing.T) {
 	s := parallel(t)
 	pool := s.labelPools()
+	prune := func() {
+		s.kubectl("delete", "ingressdaemonset", s.set.Name, "--cascade=foreground", "--timeout", patience.String())
+	}
+	// Until the garbage collector has discovered sets it would leave the children alone by itself, and prove nothing.
+	s.proxy.Name = "empty"
+	s.create("nodeSelector: {" + pool + ": none}")
+	prune()
 	s.proxy.Name = "staying"
 	s.deploy("nodeSelector: {" + pool + ": new}")
 	s.proxy.Name = "pruned"
@@ -26,7 +33,7 @@ func TestForegroundDeletionDetachesFirst(t *testing.T) {
 	lb := s.haproxy(lab.HAProxyConfig{Check: lab.StateCheck})
 	traffic := s.send(lb)
 
-	s.kubectl("delete", "ingressdaemonset", "pruned", "--cascade=foreground", "--timeout", patience.String())
+	prune()
 
 	s.await(lab.Serves(lb, s.Nodes[3:]))
 	traffic.requireNoLoss(3)

@@ -13,7 +13,7 @@ import (
 func TestTheGarbageCollectorLeavesChildrenAloneUntilTheirSetHasGone(t *testing.T) {
 	s := parallel(t, 1)
 	s.deploy("other")
-	children := s.eachKindOfChild(s.deploy("edge", checking))
+	children := s.eachKindOfChild(s.deploy("edge", checking, `loadBalancer: {minDetachSeconds: 1}`))
 	var collector client.Client
 	for _, name := range []string{"system:kube-controller-manager", "system:serviceaccount:kube-system:generic-garbage-collector"} {
 		config := rest.CopyConfig(cluster.config)
