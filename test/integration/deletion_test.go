@@ -6,7 +6,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
@@ -16,11 +15,7 @@ func TestTheGarbageCollectorLeavesChildrenAloneUntilTheirSetHasGone(t *testing.T
 	children := s.eachKindOfChild(s.deploy("edge", checking, `loadBalancer: {minDetachSeconds: 1}`))
 	var collector client.Client
 	for _, name := range []string{"system:kube-controller-manager", "system:serviceaccount:kube-system:generic-garbage-collector"} {
-		config := rest.CopyConfig(cluster.config)
-		config.Impersonate = rest.ImpersonationConfig{UserName: name, Groups: []string{"system:masters"}}
-		var err error
-		collector, err = cluster.clientFor(config)
-		require.NoError(t, err)
+		collector = s.clientAs(name, "system:masters")
 		for _, child := range children {
 			s.awaitRefusal("has yet to take its nodes out", func() error { return collector.Delete(s.ctx, child, client.DryRunAll) })
 		}

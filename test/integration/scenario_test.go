@@ -61,11 +61,7 @@ func alone(t *testing.T, nodes int) *scenario {
 		RoleRef:    rbacv1.RoleRef{Kind: "ClusterRole", Name: "ingress-daemonset-editor"},
 		Subjects:   []rbacv1.Subject{{Kind: rbacv1.UserKind, Name: user}},
 	})
-	config := rest.CopyConfig(cluster.config)
-	config.Impersonate.UserName = user
-	var err error
-	s.tenant, err = cluster.clientFor(config)
-	require.NoError(t, err)
+	s.tenant = s.clientAs(user)
 	require.NoError(t, poll(func() error { return s.tenant.List(s.ctx, &v1alpha1.IngressDaemonSetList{}, s.inNamespace()) }))
 
 	for i := range nodes {
@@ -76,6 +72,15 @@ func alone(t *testing.T, nodes int) *scenario {
 		assert.NoError(t, cluster.DeleteAllOf(s.ctx, &corev1.Node{}, client.MatchingLabels{poolLabel: s.namespace}))
 	})
 	return s
+}
+
+func (s *scenario) clientAs(user string, groups ...string) client.Client {
+	s.t.Helper()
+	config := rest.CopyConfig(cluster.config)
+	config.Impersonate = rest.ImpersonationConfig{UserName: user, Groups: groups}
+	caller, err := cluster.clientFor(config)
+	require.NoError(s.t, err)
+	return caller
 }
 
 // restartManager replaces the manager until the test ends. Meanwhile runs while there is none.
