@@ -14,6 +14,7 @@ import (
 
 	"github.com/mumoshu/ingress-daemonset-controller/healthchecker"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/manager"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/prestop"
 )
 
 // version is set by the build.
@@ -31,7 +32,7 @@ func main() {
 		SilenceUsage:      true,
 		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
 	}
-	root.AddCommand(manager.NewCommand(), healthchecker.NewCommand())
+	root.AddCommand(manager.NewCommand(), healthchecker.NewCommand(), prestop.NewCommand())
 	err := root.ExecuteContext(ctx)
 	stop()
 	if err != nil {

@@ -2,6 +2,7 @@ package controllers
 
 import (
 	"context"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -27,6 +28,11 @@ func (r *Reconciler) announce(ctx context.Context, set *v1alpha1.IngressDaemonSe
 	was, _ := before.Stall()
 	if reason, message := after.Stall(); reason != "" && reason != was {
 		event(corev1.EventTypeWarning, reason, message)
+	}
+	for _, node := range after.DriftedNodes {
+		if !slices.Contains(before.DriftedNodes, node) {
+			event(corev1.EventTypeWarning, "Drifted", "someone else has changed the template of the Deployment of "+node)
+		}
 	}
 	recordOutcome(set, before, after)
 

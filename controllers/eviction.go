@@ -62,7 +62,8 @@ func (g *EvictionGuard) Handle(ctx context.Context, request admission.Request) a
 	return tryAgain("IngressDaemonSet %s is taking %s out of the load balancer first%s", set.Name, pod.Spec.NodeName, progress)
 }
 
-// guardian returns the set that must detach the pod's node first, or nil if there is nothing to wait for.
+// guardian returns the set that must clear the pod's node, or nil if there is nothing to wait for. A set with no signal
+// does so too: the pod's successor would tolerate the cordon, and the drain would never end.
 func (g *EvictionGuard) guardian(ctx context.Context, pod *corev1.Pod) (*v1alpha1.IngressDaemonSet, error) {
 	if pod.Labels[v1alpha1.ComponentLabel] != v1alpha1.ComponentProxy || pod.Labels[v1alpha1.SetLabel] == "" || pod.Spec.NodeName == "" || fleet.Finished(pod) {
 		return nil, nil
@@ -74,7 +75,7 @@ func (g *EvictionGuard) guardian(ctx context.Context, pod *corev1.Pod) (*v1alpha
 	if err := g.Live.Get(ctx, client.ObjectKey{Name: pod.Spec.NodeName}, node); err != nil {
 		return nil, client.IgnoreNotFound(err)
 	}
-	if !fleet.NodeReady(node) || !set.Spec.Signals().Any() {
+	if !fleet.NodeReady(node) {
 		return nil, nil
 	}
 	return set, nil

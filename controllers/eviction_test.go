@@ -69,7 +69,6 @@ func TestAnEvictionPassesWhereThereIsNothingToWaitFor(t *testing.T) {
 		"finished":        func(e *evictee) { e.pod.Status.Phase = corev1.PodFailed },
 		"terminating":     func(e *evictee) { e.pod.DeletionTimestamp = &metav1.Time{} },
 		"a dead node":     func(e *evictee) { e.node.Status.Conditions = nil },
-		"no signal":       func(e *evictee) { e.set.Spec.HealthCheckNodePorts = nil },
 		"its set is gone": func(e *evictee) { e.setErr = apierrors.NewNotFound(schema.GroupResource{}, "edge") },
 	} {
 		e := newEvictee()

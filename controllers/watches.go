@@ -35,6 +35,8 @@ import (
 // +kubebuilder:rbac:groups=ingressdaemonsets.mumoshu.github.io,resources=ingressnodes,verbs=get;list;watch;create;patch;delete
 // +kubebuilder:rbac:groups=ingressdaemonsets.mumoshu.github.io,resources=ingressnodes/status,verbs=update
 // +kubebuilder:rbac:groups=apps,resources=deployments;daemonsets;controllerrevisions,verbs=get;list;watch;create;patch;delete
+// +kubebuilder:rbac:groups=apps,resources=deployments/status,verbs=patch
+// +kubebuilder:rbac:groups="",resources=limitranges;resourcequotas,verbs=list;watch
 // +kubebuilder:rbac:groups="",resources=pods;serviceaccounts,verbs=get;list;watch;create;patch;delete
 // +kubebuilder:rbac:groups="",resources=configmaps;secrets;services,verbs=get
 // +kubebuilder:rbac:groups=rbac.authorization.k8s.io,resources=roles;rolebindings,verbs=get;list;watch;create;patch;delete
@@ -97,6 +99,8 @@ func (r *Reconciler) Setup(mgr ctrl.Manager) error {
 		For(&v1alpha1.IngressDaemonSet{}).
 		Watches(&v1alpha1.IngressDaemonSet{}, handler.EnqueueRequestsFromMapFunc(r.everySet), builder.WithPredicates(predicate.GenerationChangedPredicate{})).
 		Watches(&corev1.Node{}, handler.EnqueueRequestsFromMapFunc(r.everySet), relevant).
+		Watches(&corev1.LimitRange{}, handler.EnqueueRequestsFromMapFunc(r.everySet)).
+		Watches(&corev1.ResourceQuota{}, handler.EnqueueRequestsFromMapFunc(r.everySet), relevant).
 		WatchesRawSource(source.Channel(wakeUps, &handler.EnqueueRequestForObject{})).
 		WithOptions(controller.Options{
 			MaxConcurrentReconciles: concurrentSets,
@@ -147,6 +151,8 @@ func Matters(before, after client.Object) bool {
 	case *appsv1.Deployment:
 		deployment := after.(*appsv1.Deployment)
 		return old.Status.ObservedGeneration != deployment.Status.ObservedGeneration || !equality.Semantic.DeepEqual(fleet.ReplicaFailure(old), fleet.ReplicaFailure(deployment))
+	case *corev1.ResourceQuota:
+		return !equality.Semantic.DeepEqual(old.Spec, after.(*corev1.ResourceQuota).Spec)
 	case *appsv1.DaemonSet, *policyv1.PodDisruptionBudget:
 		return false
 	}

@@ -12,7 +12,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
@@ -77,11 +76,15 @@ func (w *writer) write(ctx context.Context, write render.Write) error {
 	switch {
 	case w.memory.overwritten[before]: // The event of our last write to it is on its way, and brings another pass.
 	case write.After == nil:
-		err = describe("deleting", write.Before, w.Client.Delete(ctx, write.Before, client.Preconditions{UID: ptr.To(before.uid)}))
+		err = describe("deleting", write.Before, w.Client.Delete(ctx, write.Before, &client.DeleteOptions{
+			Preconditions: &metav1.Preconditions{UID: &before.uid}, GracePeriodSeconds: write.GraceSeconds,
+		}))
 	default:
-		patch := client.MergeFromWithOptions(write.Before, client.MergeFromWithOptimisticLock{})
-		if err = describe("changing", write.Before, w.Client.Patch(ctx, write.After, patch)); write.After.GetResourceVersion() == before.resourceVersion {
+		if err = describe("changing", write.Before, w.patch(ctx, write)); write.After.GetResourceVersion() == before.resourceVersion {
 			return err
+		}
+		if err == nil {
+			err = w.inOrder(ctx, write.Then)
 		}
 	}
 	if err == nil {
@@ -90,6 +93,14 @@ func (w *writer) write(ctx context.Context, write render.Write) error {
 		w.overwritten[before] = true
 	}
 	return err
+}
+
+func (w *writer) patch(ctx context.Context, write render.Write) error {
+	patch := client.MergeFromWithOptions(write.Before, client.MergeFromWithOptimisticLock{})
+	if write.ViaStatus {
+		return w.Client.Status().Patch(ctx, write.After, patch)
+	}
+	return w.Client.Patch(ctx, write.After, patch)
 }
 
 // create takes an object that exists already for ours, seen late by the cache, only after looking at it.

@@ -54,12 +54,11 @@ func (c *callers) serve(conn *net.TCPConn, answer func()) {
 }
 
 func (c *checker) answer(conn *net.TCPConn, port judge.Port) {
-	remote, ok := conn.RemoteAddr().(*net.TCPAddr)
-	if !ok {
+	from := unmapped(conn.RemoteAddr())
+	if !from.IsValid() {
 		_ = conn.Close()
 		return
 	}
-	from := netip.AddrPortFrom(remote.AddrPort().Addr().Unmap().WithZone(""), remote.AddrPort().Port())
 	if port.Agent {
 		c.callers.serve(conn, func() { c.answerAgent(conn, from.Addr(), port.Number) })
 		return

@@ -12,7 +12,10 @@ import (
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
 	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/conntrack"
+	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/exitguard"
 	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/judge"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/alarm"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/phrase"
 )
 
 const (
@@ -20,6 +23,8 @@ const (
 	passPause = 5 * time.Millisecond
 	// A wake-up this late means that the whole machine stood still, perhaps with a load balancer on it.
 	stall = 100 * time.Millisecond
+	// maxErrorLength is what the IngressNode's schema allows.
+	maxErrorLength = 256
 )
 
 // checker connects a judge to the network and the cluster for as long as this process holds the seat.
@@ -28,6 +33,7 @@ type checker struct {
 	cluster *cluster
 	sensor  *conntrack.Sensor
 	metrics *metrics
+	hooks   *hookServer
 	// ready is called whenever the verdict is known and the ports are held.
 	ready func()
 
@@ -55,16 +61,22 @@ func (c *checker) tell(input func(*judge.Judge, time.Time)) {
 	c.cluster.changed.raise()
 }
 
-// serve runs until ctx ends or a successor has taken the seat, and returns what this checker knew by then.
+// serve runs until a successor has taken the seat, or ctx has ended and the checker is no longer needed. It returns what
+// this checker knew by then.
 func (c *checker) serve(ctx context.Context, seat *seat, memory *judge.Memory) judge.Memory {
-	ctx, cancel := context.WithCancel(ctx)
+	stop := ctx.Done()
+	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	c.hooks = newHookServer(c.options, c.cluster.changed)
 	c.judge, c.sensor, c.metrics = judge.New(c.options.pod), conntrack.New(c), newMetrics(c.options)
 	c.listeners = listeners{host: c.options.listenHost, answer: c.answer, open: map[judge.Port]*net.TCPListener{}}
 	c.reports, c.memories = make(chan report, 1), make(chan judge.Memory, 1)
 	if seat.legacy != nil {
 		c.judge.Inherit(seat.legacy.Memory, time.Now())
+		c.takeIn(c.cluster.view()) // A hook may be waiting on one of these listeners, and must find its pod.
 		for i, port := range seat.legacy.Ports {
-			c.listeners.adopt(port, seat.legacy.listeners[i])
+			if listener := seat.legacy.listeners[i]; !c.hooks.adopt(listener) {
+				c.listeners.adopt(port, listener)
+			}
 		}
 	} else if memory != nil {
 		c.judge.Resume(*memory, time.Now())
@@ -78,10 +90,11 @@ func (c *checker) serve(ctx context.Context, seat *seat, memory *judge.Memory) j
 		c.errands.Go(func() { c.metrics.serve(ctx, netip.AddrPortFrom(c.options.nodeIPs[0], port)) })
 	}
 
-	c.loop(ctx, seat, successors)
+	c.loop(ctx, stop, seat, successors)
 
 	// The ports go before the seat, so that whoever takes the seat finds them free. Probes that are in hand linger.
 	c.listeners.close()
+	c.hooks.retire()
 	c.retire()
 	_ = seat.listener.Close()
 	cancel()
@@ -97,27 +110,35 @@ func (c *checker) memory() judge.Memory {
 	return c.judge.Memory(time.Now())
 }
 
-func (c *checker) loop(ctx context.Context, seat *seat, successors <-chan *net.UnixConn) {
+func (c *checker) loop(ctx context.Context, stop <-chan struct{}, seat *seat, successors <-chan *net.UnixConn) {
 	log := logr.FromContextOrDiscard(ctx)
-	var wake time.Time
+	var wake, told time.Time
 	for {
 		if !wake.IsZero() && time.Since(wake) > stall {
 			// Give what was held up the time to arrive, before its absence is taken for silence.
 			time.Sleep(stall / 2)
 		}
 		wake = c.pass(ctx)
+		if !told.IsZero() {
+			if !c.lingering(told) {
+				return
+			}
+			next := alarm.Clock{Now: time.Now(), Wake: wake}
+			next.Set(told.Add(longestLinger))
+			wake = next.Wake
+		}
 		time.Sleep(passPause)
-		var alarm <-chan time.Time
+		var due <-chan time.Time
 		if !wake.IsZero() {
-			alarm = time.After(time.Until(wake))
+			due = time.After(time.Until(wake))
 		}
 		select {
-		case <-ctx.Done():
-			return
+		case <-stop:
+			stop, told = nil, time.Now()
 		case <-c.cluster.changed:
-		case <-alarm:
+		case <-due:
 		case successor := <-successors:
-			err := seat.handOver(successor, c.memory(), c.listeners.open)
+			err := seat.handOver(successor, c.memory(), c.sockets())
 			if err == nil {
 				log.Info("Handed the ports and the status to a newer checker")
 				return
@@ -126,6 +147,18 @@ func (c *checker) loop(ctx context.Context, seat *seat, successors <-chan *net.U
 			_ = successor.Close()
 		}
 	}
+}
+
+// sockets returns every listener that a successor takes over. It knows those for hooks by their addresses.
+func (c *checker) sockets() map[*net.TCPListener]judge.Port {
+	sockets := map[*net.TCPListener]judge.Port{}
+	for port, listener := range c.listeners.open {
+		sockets[listener] = port
+	}
+	for address, listener := range c.hooks.open {
+		sockets[listener] = judge.Port{Number: int32(address.Port())}
+	}
+	return sockets
 }
 
 // pass brings the sensor, the ports and the status in line with the cluster, in that order: a status names a generation
@@ -145,7 +178,7 @@ func (c *checker) pass(ctx context.Context) time.Time {
 	if j.Verdict() == "" {
 		return time.Time{}
 	}
-	blind := c.sight.blindness(aiming, seen, j.Spec().WatchTraffic, now)
+	blind := c.sight.blindness(aiming, seen, j.Watching(), now)
 	j.SetBlind(blind, now)
 	if j.Heard(heard); !view.listed {
 		// Without the pods' addresses, what DNAT sends to them goes unseen.
@@ -157,9 +190,15 @@ func (c *checker) pass(ctx context.Context) time.Time {
 	c.metrics.probed(v1alpha1.ProbeTCP, true, j.LoneKnocks(now))
 	held := c.listeners.apply(ctx, j, now)
 	status := j.Status(now)
+	hooksErr := c.hooks.listen()
+	if hooksErr != nil {
+		status.ExitGuardError = phrase.Clip(hooksErr.Error(), maxErrorLength)
+	}
+	spec := j.Spec()
+	wake := alarm.Clock{Now: heard, Wake: c.hooks.decide(&spec, &status, c.sensor, heard)}
 	c.look(ctx, now)
 	c.log(ctx, status, blind)
-	c.metrics.observe(status, j.Spec().WatchTraffic, blind == "")
+	c.metrics.observe(status, j.Watching(), blind == "")
 
 	offer(c.memories, j.Memory(now))
 	if view.listed {
@@ -168,11 +207,11 @@ func (c *checker) pass(ctx context.Context) time.Time {
 	if held {
 		c.ready()
 	}
-	wake := j.NextWake(now)
-	if retry := now.Add(listenRetry); (!held || c.sight.censusErr != nil) && (wake.IsZero() || retry.Before(wake)) {
-		return retry
+	wake.Set(j.NextWake(now))
+	if !held || hooksErr != nil || c.sight.censusErr != nil {
+		wake.Set(now.Add(listenRetry))
 	}
-	return wake
+	return wake.Wake
 }
 
 // takeIn gives the judge the cluster's state. With no IngressNode, the last spec stays in force.
@@ -188,9 +227,17 @@ func (c *checker) takeIn(view clusterView) conntrack.Scope {
 		proxies = judge.Proxies(view.pods, c.options.set, j.Spec().Adopt)
 		j.SetReadyPods(judge.ReadyPods(proxies), now)
 	}
+	var followed []netip.Addr
+	c.hooks.with(func(g *exitguard.Guard) {
+		g.SetPods(proxies, view.away, now)
+		j.SetLeaving(g.Leaving(), now)
+		followed = g.Followed()
+	})
 	j.SetAPIAway(view.away, now)
 	c.wakeHeld()
-	return scopeOf(j.Spec(), j.HealthPorts(), proxies)
+	scope := scopeOf(j, proxies)
+	scope.Followed = followed
+	return scope
 }
 
 func (c *checker) log(ctx context.Context, status v1alpha1.IngressNodeStatus, blind string) {

@@ -102,8 +102,13 @@ func slimNode(node *v1alpha1.IngressNode) *v1alpha1.IngressNode {
 }
 
 func slimPod(pod *corev1.Pod) *corev1.Pod {
-	return &corev1.Pod{
+	slim := &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{Name: pod.Name, Labels: pod.Labels, DeletionTimestamp: pod.DeletionTimestamp},
+		Spec:       corev1.PodSpec{HostNetwork: pod.Spec.HostNetwork},
 		Status:     corev1.PodStatus{Phase: pod.Status.Phase, Conditions: pod.Status.Conditions, PodIPs: pod.Status.PodIPs},
 	}
+	if _, guarded := pod.Annotations[v1alpha1.ExitGuardAnnotation]; guarded {
+		slim.Annotations, slim.Spec, slim.Status = pod.Annotations, pod.Spec, pod.Status
+	}
+	return slim
 }

@@ -76,9 +76,11 @@ func NewCommand() *cobra.Command {
 
 func run(ctx context.Context, config *rest.Config, o options) error {
 	log := logr.FromContextOrDiscard(ctx).WithValues("set", o.set, "node", o.node)
-	ctx, cancel := context.WithCancel(logr.NewContext(ctx, log))
+	ctx = logr.NewContext(ctx, log)
+	// The watches go on while a checker that was told to stop lingers.
+	lifetime, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
-	cluster, err := watchCluster(ctx, config, o)
+	cluster, err := watchCluster(lifetime, config, o)
 	if err != nil {
 		return err
 	}
@@ -114,6 +116,7 @@ func run(ctx context.Context, config *rest.Config, o options) error {
 		last := c.serve(ctx, seat, memory)
 		memory = &last
 		defer c.callers.busy.Wait()
+		defer c.hooks.callers.busy.Wait()
 	}
 	return nil
 }

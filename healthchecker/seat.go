@@ -168,9 +168,9 @@ func (s *seat) admit(ctx context.Context, successors chan<- *net.UnixConn) {
 }
 
 // handOver passes on the very sockets, so that no probe meets a gap and none is lost in an accept queue.
-func (s *seat) handOver(to *net.UnixConn, memory judge.Memory, open map[judge.Port]*net.TCPListener) error {
+func (s *seat) handOver(to *net.UnixConn, memory judge.Memory, open map[*net.TCPListener]judge.Port) error {
 	l, sockets := legacy{Memory: memory}, []syscall.Conn{s.listener}
-	for port, listener := range open {
+	for listener, port := range open {
 		l.Ports, sockets = append(l.Ports, port), append(sockets, listener)
 	}
 	if err := to.SetWriteDeadline(time.Now().Add(handoverTimeout)); err != nil {

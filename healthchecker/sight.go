@@ -13,6 +13,7 @@ import (
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
 	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/conntrack"
+	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/exitguard"
 	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/judge"
 )
 
@@ -56,15 +57,15 @@ func (s *sight) blindness(aiming error, seen uint64, watching bool, now time.Tim
 	return ""
 }
 
-func scopeOf(spec v1alpha1.IngressNodeSpec, healthPorts []int32, proxies []*corev1.Pod) conntrack.Scope {
+func scopeOf(j *judge.Judge, proxies []*corev1.Pod) conntrack.Scope {
 	var scope conntrack.Scope
-	for _, port := range healthPorts {
+	for _, port := range j.HealthPorts() {
 		scope.HealthPorts = append(scope.HealthPorts, uint16(port))
 	}
-	if !spec.WatchTraffic {
+	if !j.Watching() {
 		return scope
 	}
-	for _, port := range spec.TrafficPorts {
+	for _, port := range j.Spec().TrafficPorts {
 		protocol := uint8(syscall.IPPROTO_TCP)
 		if port.Protocol == corev1.ProtocolUDP {
 			protocol = syscall.IPPROTO_UDP
@@ -98,13 +99,20 @@ func (c *checker) Connection(from netip.Addr) {
 	c.tell(func(j *judge.Judge, now time.Time) { j.Connection(from, now) })
 }
 
-func (c *checker) Missed() { c.tell((*judge.Judge).Missed) }
+func (c *checker) PodConnection(to netip.Addr) {
+	c.hooks.tell(func(g *exitguard.Guard) { g.Connection(to, time.Now()) })
+}
+
+func (c *checker) Missed() {
+	c.hooks.with(func(g *exitguard.Guard) { g.Missed(time.Now()) })
+	c.tell((*judge.Judge).Missed)
+}
 
 // look starts the dial and the census that are due. The caller holds the mutex.
 func (c *checker) look(ctx context.Context, now time.Time) {
 	if dial, due := c.judge.Dial(now); due && !c.sight.dialling {
 		c.sight.dialling = true
-		watching := c.judge.Spec().WatchTraffic
+		watching := c.judge.Watching()
 		c.errands.Go(func() { c.dial(ctx, dial, watching) })
 	}
 	if census, due := c.judge.Census(now); due && !c.sight.counting {

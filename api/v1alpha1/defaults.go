@@ -60,6 +60,20 @@ func (s *IngressDaemonSetSpec) Signals() Signals {
 	return signals
 }
 
+// MinDetach returns the longest of the timers that run from these signals.
+func (l *LoadBalancer) MinDetach(signals Signals) Seconds {
+	if !signals.Any() {
+		return 0
+	}
+	longest := l.MinDetachSeconds
+	for _, annotation := range []*DetachAnnotation{signals.Deployment, signals.Node} {
+		if annotation != nil {
+			longest = max(longest, annotation.GracePeriodSeconds)
+		}
+	}
+	return longest
+}
+
 // Budget returns how many of a number of nodes may be in flight at once.
 func (r *RollingUpdate) Budget(nodes int) int {
 	return max(1, scale(orZero(r.MaxUnavailableNodes), nodes, false), scale(orZero(r.MaxDegradedNodes), nodes, false))

@@ -75,12 +75,28 @@ type IngressNodeSpec struct {
 	// How far the checker counts each prober's successes.
 	// +optional
 	HealthyThreshold int32 `json:"healthyThreshold,omitempty"`
+	// What a proxy's preStop hook waits for.
+	// +optional
+	ExitGuard *ExitGuard `json:"exitGuard,omitempty"`
 	// Pods of another workload that count as this node's proxies, besides the set's own.
 	// +optional
 	Adopt *metav1.LabelSelector `json:"adopt,omitempty"`
 	// The node's record with the load balancer driver. The checker does not read it.
 	// +optional
 	Backend *Backend `json:"backend,omitempty"`
+}
+
+// ExitGuard holds the settings by which the checker delays the stop of a proxy until traffic has left it.
+type ExitGuard struct {
+	// The least time between the first failed probe and the stop.
+	// +optional
+	MinDetachSeconds Seconds `json:"minDetachSeconds,omitempty"`
+	// How long open connections may last once new ones have stopped.
+	// +optional
+	DrainTimeoutSeconds Seconds `json:"drainTimeoutSeconds,omitempty"`
+	// Whether to wait for the probers only. Set while the set is being deleted, when the load balancer may fail open.
+	// +optional
+	IgnoreTraffic bool `json:"ignoreTraffic,omitempty"`
 }
 
 // TrafficPort is a port on which a node takes traffic.
@@ -144,6 +160,10 @@ type IngressNodeStatus struct {
 	// +kubebuilder:validation:MaxItems=16
 	// +optional
 	PortErrors []PortError `json:"portErrors,omitempty"`
+	// Why the checker cannot listen for the proxies' preStop hooks, if it cannot.
+	// +kubebuilder:validation:MaxLength=256
+	// +optional
+	ExitGuardError string `json:"exitGuardError,omitempty"`
 	// The names of the node's proxy pods that are ready and not terminating, sorted.
 	// +optional
 	ReadyPods []string `json:"readyPods,omitempty"`

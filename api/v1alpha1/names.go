@@ -38,6 +38,16 @@ const (
 	SignalAnnotation = Group + "/signal"
 	// FenceAnnotation, on a Deployment, holds the last generation that was changed only to make a late write fail.
 	FenceAnnotation = Group + "/fence"
+	// TemplateAnnotation, on a Deployment, holds a generation and the hash of the template that the API server had then.
+	TemplateAnnotation = Group + "/template"
+	// RepairAnnotation, on a Deployment and its pods, tells pods made after a drift was repaired from those made before.
+	RepairAnnotation = Group + "/repair"
+	// ResyncAnnotation is changed only to make Kubernetes' own controller look at a Deployment or a DaemonSet again.
+	ResyncAnnotation = Group + "/resync"
+	// ExitGuardAnnotation, on a pod, holds the token by which its preStop hooks name it to the checker.
+	ExitGuardAnnotation = Group + "/exit-guard"
+	// ExitGuardSecondsAnnotation, on a pod, holds how many seconds of its grace period were added for the exit guard.
+	ExitGuardSecondsAnnotation = Group + "/exit-guard-seconds"
 	// MarksAnnotation records, on a Node, which set put which mark there and what the mark replaced.
 	MarksAnnotation = Group + "/marks"
 	// EvictionAnnotation holds, on a pod, the last time that someone asked to evict it.

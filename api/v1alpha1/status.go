@@ -70,6 +70,10 @@ type IngressDaemonSetStatus struct {
 	// +listType=atomic
 	// +optional
 	SkippedNodes []SkippedNode `json:"skippedNodes,omitempty"`
+	// The first 50 nodes whose Deployment's template someone else has changed. They are updated like any outdated node.
+	// +listType=atomic
+	// +optional
+	DriftedNodes []string `json:"driftedNodes,omitempty"`
 }
 
 // The condition types.

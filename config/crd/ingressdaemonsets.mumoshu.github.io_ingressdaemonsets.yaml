@@ -4690,6 +4690,13 @@ spec:
                 description: How many nodes are selected.
                 format: int32
                 type: integer
+              driftedNodes:
+                description: The first 50 nodes whose Deployment's template someone
+                  else has changed. They are updated like any outdated node.
+                items:
+                  type: string
+                type: array
+                x-kubernetes-list-type: atomic
               failedRevision:
                 description: The update revision, if it failed. It is not tried again
                   until the template changes or someone retries.

@@ -216,6 +216,30 @@ spec:
                   take the node out.
                 format: int32
                 type: integer
+              exitGuard:
+                description: What a proxy's preStop hook waits for.
+                properties:
+                  drainTimeoutSeconds:
+                    description: How long open connections may last once new ones
+                      have stopped.
+                    format: int32
+                    type: integer
+                    x-kubernetes-validations:
+                    - message: 'must not be negative: use 0 or more seconds'
+                      rule: self >= 0
+                  ignoreTraffic:
+                    description: Whether to wait for the probers only. Set while the
+                      set is being deleted, when the load balancer may fail open.
+                    type: boolean
+                  minDetachSeconds:
+                    description: The least time between the first failed probe and
+                      the stop.
+                    format: int32
+                    type: integer
+                    x-kubernetes-validations:
+                    - message: 'must not be negative: use 0 or more seconds'
+                      rule: self >= 0
+                type: object
               healthPorts:
                 description: The ports on which to answer probes.
                 items:
@@ -285,6 +309,11 @@ spec:
                 type: array
               checker:
                 description: The checker pod that wrote this.
+                type: string
+              exitGuardError:
+                description: Why the checker cannot listen for the proxies' preStop
+                  hooks, if it cannot.
+                maxLength: 256
                 type: string
               observedGeneration:
                 description: The generation of the spec that was in force when the

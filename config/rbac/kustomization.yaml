@@ -6,3 +6,4 @@ resources:
 - users.yaml
 - checker-policy.yaml
 - deletion-policy.yaml
+- deployment-policy.yaml

@@ -15,6 +15,14 @@ rules:
 - apiGroups:
   - ""
   resources:
+  - limitranges
+  - resourcequotas
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - ""
+  resources:
   - pods
   - serviceaccounts
   verbs:
@@ -37,6 +45,12 @@ rules:
   - list
   - patch
   - watch
+- apiGroups:
+  - apps
+  resources:
+  - deployments/status
+  verbs:
+  - patch
 - apiGroups:
   - events.k8s.io
   resources:

@@ -25,7 +25,7 @@ var breakages = []breakage{
 	},
 	{"the ledger is read from the cache", "controllers/reconciler.go", "r.Live.Get(ctx, key, set)", "r.Client.Get(ctx, key, set)"},
 	{"no live read before a step", "controllers/decide.go", "return verified[doubt]", "return true"},
-	{"the traffic gate is skipped", "internal/rollout/detachgates.go", " evidence(trafficStopped),", ""},
+	{"the traffic gate is skipped", "internal/rollout/detachgates.go", " external(trafficStopped),", ""},
 	{"the grace period is skipped", "internal/rollout/detachgates.go", " detachGrace, detachTimestamp,", ""},
 	{"a node is back before its traffic", "internal/rollout/attachgates.go", " trafficReturned,", ""},
 	{"stale evidence is accepted", "internal/fleet/node.go", "n.Mailbox.Status.ObservedGeneration != n.Mailbox.Generation", "n.Mailbox.Status.ObservedGeneration == 0"},

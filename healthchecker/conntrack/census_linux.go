@@ -47,8 +47,7 @@ func (s *Sensor) Census(past bool) (census Census, err error) {
 				census.Open++
 			}
 		case !e.assured():
-		// A client that has closed its half may still be waiting for the response.
-		case e.tcpState >= tcpEstablished && e.tcpState <= tcpCloseWait:
+		case e.open():
 			census.Open++
 		case past && e.tcpState == tcpTimeWait:
 			ended.add(e.original.source.Addr(), timeWait-e.timeout)
@@ -61,6 +60,32 @@ func (s *Sensor) Census(past bool) (census Census, err error) {
 	}
 	census.Closed = ended.spread(began)
 	return census, nil
+}
+
+// OpenByPod counts the TCP connections that Services have led to each followed pod. Those made straight to a pod are
+// left out, since a scraper keeps its own open for good.
+func (s *Sensor) OpenByPod() (map[netip.Addr]int, error) {
+	s.mutex.Lock()
+	aim := s.aim
+	s.mutex.Unlock()
+
+	fd, err := openNetlink(unix.NETLINK_NETFILTER, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer unix.Close(fd) //nolint:errcheck // Nothing was written that closing could lose.
+	open := map[netip.Addr]int{}
+	if err = privileged(func() error { return requestDump(fd, getConntrack, []byte{unix.AF_UNSPEC, unix.NFNETLINK_V0, 0, 0}) }); err == nil {
+		err = readDump(fd, func(body []byte) {
+			if e, ok := parseEntry(body); ok && e.open() && e.translated() && aim.isFollowed(e) {
+				open[e.reply.source.Addr()]++
+			}
+		})
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the connection table: %w", err)
+	}
+	return open, nil
 }
 
 // dump visits the entries that are traffic. The kernel filters by one family and port at a time.

@@ -13,6 +13,8 @@ type Observer interface {
 	Knock(from netip.AddrPort, port uint16)
 	// Connection is a completed TCP handshake, or a new UDP flow, on a traffic port.
 	Connection(from netip.Addr)
+	// PodConnection is a new connection to one of the followed pods, on any port.
+	PodConnection(to netip.Addr)
 	// Missed means that the kernel has dropped events.
 	Missed()
 }

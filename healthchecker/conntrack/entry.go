@@ -65,6 +65,9 @@ type entry struct {
 
 func (e entry) assured() bool { return e.status&statusAssured != 0 }
 
+// open includes a connection whose client has closed its half, and may still be waiting for the response.
+func (e entry) open() bool { return e.tcpState >= tcpEstablished && e.tcpState <= tcpCloseWait }
+
 func align(size int) int { return (size + 3) &^ 3 }
 
 type message struct {

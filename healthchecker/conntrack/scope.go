@@ -18,11 +18,13 @@ type Scope struct {
 	TrafficPorts []Port
 	// PodIPs are the addresses of the proxy pods that still exist, terminating ones included.
 	PodIPs []netip.Addr
+	// Followed are the addresses of pods whose connections are told apart. It is empty unless one of them is stopping.
+	Followed []netip.Addr
 }
 
 func (s Scope) equal(other Scope) bool {
 	return slices.Equal(s.HealthPorts, other.HealthPorts) && slices.Equal(s.TrafficPorts, other.TrafficPorts) &&
-		slices.Equal(s.PodIPs, other.PodIPs)
+		slices.Equal(s.PodIPs, other.PodIPs) && slices.Equal(s.Followed, other.Followed)
 }
 
 // aim is a Scope on one node.
@@ -53,4 +55,12 @@ func (a aim) isTraffic(e entry) bool {
 	}
 	// An entry outlives a pod that vanished by days.
 	return asked.Addr() != served.Addr() && slices.Contains(a.PodIPs, served.Addr())
+}
+
+// translated reports whether a Service or a host port led the connection to where it went.
+func (e entry) translated() bool { return e.original.destination != e.reply.source }
+
+// isFollowed reports whether the entry leads to a followed pod, and is not one of the kubelet's probes.
+func (a aim) isFollowed(e entry) bool {
+	return slices.Contains(a.Followed, e.reply.source.Addr()) && (e.translated() || !a.isLocal(e.original.source.Addr()))
 }

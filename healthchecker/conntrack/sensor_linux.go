@@ -74,7 +74,7 @@ func (s *Sensor) subscribe() (err error) {
 				// A smaller buffer only overflows sooner, and that is noticed.
 				_ = unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_RCVBUF, receiveBuffer)
 			}
-			return errors.Join(keepPorts(fd, ports),
+			return errors.Join(keepEvents(fd, ports, len(s.aim.Followed) > 0),
 				unix.SetsockoptInt(fd, unix.SOL_NETLINK, unix.NETLINK_ADD_MEMBERSHIP, unix.NFNLGRP_CONNTRACK_NEW),
 				unix.SetsockoptInt(fd, unix.SOL_NETLINK, updates, unix.NFNLGRP_CONNTRACK_UPDATE))
 		})
@@ -156,6 +156,9 @@ func (s *Sensor) deliver(e entry, created bool) {
 	}
 	if s.aim.isTrafficPort(to.Port(), e.original.protocol) {
 		s.seen++
+	}
+	if created && s.aim.isFollowed(e) {
+		s.observer.PodConnection(e.reply.source.Addr())
 	}
 	// A TCP check never completes its handshake, so it is never assured.
 	if (tcp && e.assured() && e.tcpState == tcpEstablished || !tcp && created) && s.aim.isTraffic(e) {

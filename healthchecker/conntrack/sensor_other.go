@@ -2,7 +2,10 @@
 
 package conntrack
 
-import "errors"
+import (
+	"errors"
+	"net/netip"
+)
 
 var errNotLinux = errors.New("connection tracking needs Linux")
 
@@ -23,6 +26,9 @@ func (*Sensor) Seen() uint64 { return 0 }
 
 // Census says why the sensor is blind.
 func (*Sensor) Census(bool) (Census, error) { return Census{}, errNotLinux }
+
+// OpenByPod says why the sensor is blind.
+func (*Sensor) OpenByPod() (map[netip.Addr]int, error) { return nil, errNotLinux }
 
 // Close has nothing to release.
 func (*Sensor) Close() error { return nil }

@@ -45,8 +45,8 @@ func openNetlink(protocol, flags int) (int, error) {
 	return fd, nil
 }
 
-// keepPorts has the kernel drop every event that is not for one of these destination ports.
-func keepPorts(fd int, ports []uint16) error {
+// keepEvents has the kernel drop every event that is not for one of these destination ports, unless all are wanted.
+func keepEvents(fd int, ports []uint16, all bool) error {
 	const drop, keep = 0, 1 << 16
 	program := []bpf.Instruction{bpf.LoadConstant{Dst: bpf.RegA, Val: messageHeaderSize + netfilterHeaderSize}}
 	find := bpf.ExtNetlinkAttr
@@ -62,7 +62,11 @@ func keepPorts(fd int, ports []uint16) error {
 	for _, port := range ports {
 		program = append(program, bpf.JumpIf{Cond: bpf.JumpEqual, Val: uint32(port), SkipFalse: 1}, bpf.RetConstant{Val: keep})
 	}
-	raw, err := bpf.Assemble(append(program, bpf.RetConstant{Val: drop}))
+	program = append(program, bpf.RetConstant{Val: drop})
+	if all {
+		program = []bpf.Instruction{bpf.RetConstant{Val: keep}}
+	}
+	raw, err := bpf.Assemble(program)
 	if err != nil {
 		return err
 	}

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/alarm"
 )
 
 // Judge is one checker's mind. After any input, apply Ports, publish Status, and do both again at NextWake.
@@ -31,12 +32,14 @@ type Judge struct {
 	verdict    v1alpha1.Verdict
 	apiAway    bool
 	blind      string
+	// leaving means that a pod is being stopped that no other can stand in for.
+	leaving bool
 
 	ports      map[int32]*port
 	probers    map[proberKey]*prober
 	handshakes map[handshakeKey]handshake
 	dials      dials
-	// traffic is nil unless the spec asks to watch it.
+	// traffic is nil unless the spec asks to watch it, or the node is leaving.
 	traffic *traffic
 	// epochs numbers the questions put to the outside, so that a late answer is never taken for a later question's.
 	epochs int64
@@ -86,19 +89,37 @@ func (j *Judge) setSpec(uid types.UID, generation int64, spec v1alpha1.IngressNo
 	}
 	j.assignPorts()
 
-	portsChanged := !slices.Equal(old.TrafficPorts, spec.TrafficPorts)
-	if portsChanged || spec.WatchTraffic && !old.WatchTraffic {
+	if !slices.Equal(old.TrafficPorts, spec.TrafficPorts) {
+		j.restartDials(now)
+		if j.traffic != nil {
+			j.traffic.open.doubt(j.nextEpoch())
+		}
+	} else if spec.WatchTraffic && !old.WatchTraffic {
 		j.restartDials(now)
 	}
-	switch {
-	case !spec.WatchTraffic:
+	j.watchTraffic(now)
+}
+
+// SetLeaving says whether the exit guard needs the node out of its load balancers, although it is attached.
+func (j *Judge) SetLeaving(leaving bool, now time.Time) {
+	if leaving != j.leaving && j.hasSpec {
+		j.leaving = leaving
+		j.watchTraffic(now)
+		j.decide(now)
+	}
+}
+
+// Watching reports whether the connections on the traffic ports are wanted.
+func (j *Judge) Watching() bool { return j.spec.WatchTraffic || j.leaving }
+
+func (j *Judge) watchTraffic(now time.Time) {
+	switch attached := j.spec.Attached && !j.leaving; {
+	case !j.Watching():
 		j.traffic = nil
 	case j.traffic == nil:
-		j.traffic = newTraffic(j.nextEpoch(), spec.Attached, now)
-	case old.Attached != spec.Attached:
-		j.traffic.turn(spec.Attached, j.balancers(now), now)
-	}
-	if j.traffic != nil && (portsChanged || old.Attached != spec.Attached) {
+		j.traffic = newTraffic(j.nextEpoch(), attached, now)
+	case j.traffic.attached != attached:
+		j.traffic.turn(attached, j.balancers(now), now)
 		j.traffic.open.doubt(j.nextEpoch())
 	}
 }
@@ -151,7 +172,7 @@ func (j *Judge) decide(now time.Time) {
 		return
 	case !j.spec.Attached:
 		verdict = v1alpha1.VerdictDetached
-	case len(j.readyPods) == 0, j.apiAway && j.dials.stopped:
+	case len(j.readyPods) == 0, j.leaving, j.apiAway && j.dials.stopped:
 		verdict = v1alpha1.VerdictNoReadyPod
 	}
 	if verdict == j.verdict {
@@ -211,37 +232,28 @@ func (j *Judge) Status(now time.Time) v1alpha1.IngressNodeStatus {
 // NextWake returns when Ports, Status or Dial may next change with no input, or the zero time if they will not.
 // Call it after Status.
 func (j *Judge) NextWake(now time.Time) time.Time {
-	wake := alarm{now: now}
+	wake := alarm.Clock{Now: now}
 	for key, h := range j.handshakes {
-		wake.set(j.explainBy(key, h, now))
+		wake.Set(j.explainBy(key, h, now))
 	}
 	for _, p := range j.probers {
 		if p.established {
-			wake.set(p.expiry())
+			wake.Set(p.expiry())
 		} else if port := j.ports[p.port]; port != nil && port.retired {
-			wake.set(p.last.Add(slowestInterval))
+			wake.Set(p.last.Add(slowestInterval))
 		}
-		wake.set(j.nextRefusal(p, now))
+		wake.Set(j.nextRefusal(p, now))
 	}
 	if len(j.dialTargets()) > 0 {
-		wake.set(j.dials.next)
+		wake.Set(j.dials.next)
 	}
 	if j.traffic != nil {
-		wake.set(j.strangersKnownBy())
+		wake.Set(j.strangersKnownBy())
 	}
 	if j.traffic != nil && j.blind == "" {
 		j.traffic.wake(&wake, j.balancers(now))
 	}
-	return wake.at
-}
-
-// alarm finds the earliest of some times that lie ahead.
-type alarm struct{ now, at time.Time }
-
-func (a *alarm) set(t time.Time) {
-	if t.After(a.now) && (a.at.IsZero() || t.Before(a.at)) {
-		a.at = t
-	}
+	return wake.Wake
 }
 
 func later(a, b time.Time) time.Time {

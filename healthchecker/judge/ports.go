@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/phrase"
 )
 
 const (
@@ -62,12 +62,8 @@ func (j *Judge) HealthPorts() []int32 {
 // SetPortError says why the checker cannot listen on a port. The empty string, which is the default, says that it can.
 func (j *Judge) SetPortError(number int32, message string) {
 	if port := j.ports[number]; port != nil {
-		port.err = clip(message, maxPortMessage)
+		port.err = phrase.Clip(message, maxPortMessage)
 	}
-}
-
-func clip(text string, limit int) string {
-	return strings.ToValidUTF8(text[:min(len(text), limit)], "")
 }
 
 func (j *Judge) portErrors() []v1alpha1.PortError {

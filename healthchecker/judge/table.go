@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/evidence"
 )
 
 const (
@@ -117,9 +118,9 @@ func (j *Judge) describe(p *prober, now time.Time) v1alpha1.Prober {
 
 func (j *Judge) convinced(p v1alpha1.Prober) bool {
 	if j.serving() {
-		return p.View == v1alpha1.ViewUp || p.View == "" && p.Successes >= j.healthyThreshold()
+		return evidence.Convinced(&p, v1alpha1.ViewUp, j.healthyThreshold())
 	}
-	return p.View == v1alpha1.ViewDown || p.View == "" && p.Failures >= j.unhealthyThreshold()
+	return evidence.Convinced(&p, v1alpha1.ViewDown, j.unhealthyThreshold())
 }
 
 func byName(a, b v1alpha1.Prober) int {

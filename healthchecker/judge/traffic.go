@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/alarm"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/phrase"
 )
 
 const (
@@ -123,7 +125,7 @@ func (t *traffic) flowing() bool {
 }
 
 func blindReport(why string) *v1alpha1.Traffic {
-	return &v1alpha1.Traffic{State: v1alpha1.TrafficBlind, Message: clip(why, maxTrafficMessage)}
+	return &v1alpha1.Traffic{State: v1alpha1.TrafficBlind, Message: phrase.Clip(why, maxTrafficMessage)}
 }
 
 func (t *traffic) report(blind string, acquainted bool, known balancers, now time.Time) *v1alpha1.Traffic {
@@ -194,11 +196,11 @@ func (t *traffic) halfHeard(known balancers) bool {
 	return false
 }
 
-func (t *traffic) wake(wake *alarm, known balancers) {
+func (t *traffic) wake(wake *alarm.Clock, known balancers) {
 	at := func(deadline time.Time) {
 		// The deadline may have passed for the clock but not yet for the sensor.
 		if deadline.After(t.heard) {
-			wake.set(later(deadline, wake.now.Add(10*time.Millisecond)))
+			wake.Set(later(deadline, wake.Now.Add(10*time.Millisecond)))
 		}
 	}
 	switch {
@@ -218,6 +220,6 @@ func (t *traffic) wake(wake *alarm, known balancers) {
 		at(t.revived.Add(longestMeasuring))
 	}
 	if t.wantsCount() {
-		wake.set(t.open.next)
+		wake.Set(t.open.next)
 	}
 }

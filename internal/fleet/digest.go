@@ -27,8 +27,8 @@ type source struct {
 	uid             types.UID
 	generation      int64
 	resourceVersion string
-	// established decides between sets of the same age.
-	established bool
+	// lastGood decides between sets of the same age, and gives the checker its priority.
+	lastGood string
 }
 
 func sourcesOf(objects *Objects) []source {
@@ -42,11 +42,21 @@ func sourcesOf(objects *Objects) []source {
 	for i := range objects.Revisions {
 		sources = append(sources, source{uid: objects.Revisions[i].UID, resourceVersion: objects.Revisions[i].ResourceVersion})
 	}
+	for i := range objects.Limits.Ranges {
+		sources = append(sources, source{uid: objects.Limits.Ranges[i].UID, resourceVersion: objects.Limits.Ranges[i].ResourceVersion})
+	}
+	// A quota's version changes with every pod, so it is known by the one thing that is read of it.
+	if objects.Limits.QuotaOnCPULimits() {
+		sources = append(sources, source{uid: "a quota on CPU limits"})
+	}
+	if account := objects.Shared.ServiceAccount; account != nil {
+		sources = append(sources, source{uid: account.UID})
+	}
 	return sources
 }
 
 func sourceOf(set *v1alpha1.IngressDaemonSet) source {
-	return source{uid: set.UID, generation: set.Generation, established: set.Status.CurrentRevision != ""}
+	return source{uid: set.UID, generation: set.Generation, lastGood: set.Status.CurrentRevision}
 }
 
 // covers reports whether the Digest was made from these very objects.

@@ -27,6 +27,7 @@ type Objects struct {
 	// Pods carry the set's label. Adopted match spec.adopt.
 	Pods, Adopted []corev1.Pod
 	Shared        Shared
+	Limits        Limits
 	// Earlier is the Digest of an earlier Snapshot under the same Policy, or nil.
 	Earlier *Digest
 }
@@ -40,6 +41,20 @@ type Shared struct {
 	Budget         *policyv1.PodDisruptionBudget
 }
 
+// Limits are the rules that the set's namespace has for the resources of pods.
+type Limits struct {
+	Ranges []corev1.LimitRange
+	Quotas []corev1.ResourceQuota
+}
+
+// QuotaOnCPULimits reports whether a quota refuses pods that have no CPU limit.
+func (l Limits) QuotaOnCPULimits() bool {
+	return slices.ContainsFunc(l.Quotas, func(quota corev1.ResourceQuota) bool {
+		_, limited := quota.Spec.Hard[corev1.ResourceLimitsCPU]
+		return limited
+	})
+}
+
 // Snapshot is everything about one set, arranged by node.
 type Snapshot struct {
 	Set    *v1alpha1.IngressDaemonSet
@@ -48,6 +63,7 @@ type Snapshot struct {
 	Owner       string
 	CheckerMark Mark
 	Shared      Shared
+	Limits      Limits
 	// Nodes are sorted by name. They include those that are gone but have left objects behind.
 	Nodes   []*Node
 	History *revision.History
@@ -71,7 +87,7 @@ type Snapshot struct {
 // New arranges objects into a Snapshot.
 func New(objects *Objects, policy Policy) *Snapshot {
 	set := objects.Set
-	s := &Snapshot{Set: set, Policy: policy, Shared: objects.Shared}
+	s := &Snapshot{Set: set, Policy: policy, Shared: objects.Shared, Limits: objects.Limits}
 	s.Owner = Owner(set)
 	s.CheckerMark = CheckerMark(s.Owner)
 	s.Nodes = groupByNode(objects)

@@ -3,6 +3,7 @@ package fleet
 import (
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
@@ -18,11 +19,15 @@ type Intent struct {
 	Frozen bool
 	// Template is what the Deployment is to make. Nil leaves its template alone.
 	Template *revision.Variant
+	// CheckerPod is the checker's pod, if the pods of Template are to have an exit guard. It must not be changed.
+	CheckerPod *corev1.PodSpec
 	// Path decides the Deployment's strategy when Template is written.
 	Path     v1alpha1.Path
 	Replicas int32
 	// Fence is whether the Deployment must change even if nothing in it has to.
 	Fence bool
+	// Resync, unless empty, changes whenever the Deployment controller should look at the Deployment again.
+	Resync string
 	// Signals are those that should be out now.
 	Signals v1alpha1.Signals
 	// Checker is whether the node needs a checker.
@@ -58,6 +63,8 @@ type Question struct {
 type Preflight struct {
 	Variant *revision.Variant
 	Node    string
+	// CheckerPod is as in an Intent.
+	CheckerPod *corev1.PodSpec
 	// Fallback is the last good variant, which a rollback would need. It is nil if there is none, or it is the same.
 	Fallback *revision.Variant
 }

@@ -25,6 +25,8 @@ type Node struct {
 	// Pods are the set's proxies and Adopted another workload's. Neither holds finished pods.
 	Pods, Adopted      []*corev1.Pod
 	PrePulls, Checkers []*corev1.Pod
+	// Finished are the set's proxies that have ended for good.
+	Finished []*corev1.Pod
 
 	// The rest is derived by Snapshot.Classify.
 
@@ -34,7 +36,9 @@ type Node struct {
 	Orphaned bool
 	// Conflict says which older set wants one of this set's ports here.
 	Conflict string
-	// Running is what the Deployment makes, or nil if that is unknown.
+	// Drifted is whether someone else has changed the Deployment's template.
+	Drifted bool
+	// Running is what the Deployment makes, or nil if that is unknown, as after a drift.
 	Running *revision.Variant
 	// Update is what the spec asks for here.
 	Update *revision.Variant
@@ -48,7 +52,9 @@ func (n *Node) AddPod(pod *corev1.Pod) {
 	case v1alpha1.ComponentChecker:
 		n.Checkers = append(n.Checkers, pod)
 	case v1alpha1.ComponentProxy:
-		if !Finished(pod) {
+		if Finished(pod) {
+			n.Finished = append(n.Finished, pod)
+		} else {
 			n.Pods = append(n.Pods, pod)
 		}
 	}
@@ -56,14 +62,15 @@ func (n *Node) AddPod(pod *corev1.Pod) {
 
 // Classify derives what follows from a node's objects. Call it again after replacing them.
 func (s *Snapshot) Classify(n *Node) {
-	for _, pods := range [][]*corev1.Pod{n.Pods, n.Adopted} {
+	for _, pods := range [][]*corev1.Pod{n.Pods, n.Adopted, n.Finished} {
 		// A cache lists in any order, and a message that names "the first pod" must not change with it.
 		slices.SortFunc(pods, func(a, b *corev1.Pod) int { return cmp.Compare(a.Name, b.Name) })
 	}
 	n.Selected, n.Conflict, n.Running, n.Update = false, "", nil, nil
 	// The garbage collector takes the orphan finalizer off once it has freed the children, and we may have missed it.
 	n.Orphaned = s.Deleting() && (slices.Contains(s.Set.Finalizers, metav1.FinalizerOrphanDependents) || n.Deployment != nil && len(n.Deployment.OwnerReferences) == 0)
-	if made := n.madeFrom(); made != nil {
+	n.Drifted = n.Deployment != nil && drifted(n.Deployment)
+	if made := n.madeFrom(); made != nil && !n.Drifted {
 		n.Running = s.History.Named(made.Annotations[v1alpha1.RevisionAnnotation]).With(made.Annotations[v1alpha1.OverridesAnnotation])
 	}
 	if n.Object == nil {

@@ -63,3 +63,8 @@ func Pulls(pod *corev1.Pod, variant *revision.Variant) bool {
 	return variant != nil && Live(pod) && pod.Annotations[v1alpha1.RevisionAnnotation] == variant.Name() &&
 		pod.Annotations[v1alpha1.OverridesAnnotation] == variant.Overrides
 }
+
+// HeldByExitGuard reports whether a pod is terminating and, thanks to its hook, may still be answering requests.
+func HeldByExitGuard(pod *corev1.Pod) bool {
+	return !Live(pod) && pod.Annotations[v1alpha1.ExitGuardAnnotation] != "" && PodCondition(pod, corev1.ContainersReady).Status == corev1.ConditionTrue
+}

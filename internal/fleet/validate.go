@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/prestop"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/revision"
 )
 
@@ -89,6 +90,9 @@ func validateVariant(spec *v1alpha1.IngressDaemonSetSpec, variant *revision.Vari
 	for _, port := range variant.HostPorts {
 		if PodsPerNode(spec, node.Labels) > 1 && variant.MayStayOn(node) {
 			return fmt.Errorf("only one pod on %s can hold host port %d: set podsPerNode to 1 there, or drop the host port and use a NodePort Service", node.Name, port.HostPort)
+		}
+		if port.Protocol == corev1.ProtocolTCP && port.HostPort == prestop.Port && spec.HasChecker() {
+			return fmt.Errorf("port %d is a host port of spec.template, and the exit guard needs it on the node's loopback: give the proxy another", port.HostPort)
 		}
 		if port.Protocol == corev1.ProtocolTCP && slices.Contains(spec.CheckerPorts(), port.HostPort) {
 			return fmt.Errorf("port %d is a host port of spec.template, and the health checker needs its own: choose another in spec.healthCheckNodePorts, agentCheckPort or metricsPort", port.HostPort)

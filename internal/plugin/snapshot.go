@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -40,10 +41,13 @@ func (*userReader) Get(_ context.Context, key client.ObjectKey, _ client.Object,
 }
 
 func (r *userReader) List(ctx context.Context, list client.ObjectList, options ...client.ListOption) error {
-	if _, sets := list.(*v1alpha1.IngressDaemonSetList); !sets {
-		return r.cluster.List(ctx, list, options...)
+	switch list.(type) {
+	case *corev1.LimitRangeList, *corev1.ResourceQuotaList:
+		return nil // They only size the helper pods.
+	case *v1alpha1.IngressDaemonSetList:
+		whole, err := r.listWidely(ctx, list, r.namespace, options...)
+		r.partial = !whole
+		return err
 	}
-	whole, err := r.listWidely(ctx, list, r.namespace, options...)
-	r.partial = !whole
-	return err
+	return r.cluster.List(ctx, list, options...)
 }

@@ -40,7 +40,7 @@ func Check(ctx context.Context, writer client.Writer, live client.Reader, set *v
 }
 
 func dryRun(ctx context.Context, writer client.Writer, set *v1alpha1.IngressDaemonSet, question *fleet.Preflight) error {
-	intent := &fleet.Intent{Node: &fleet.Node{Name: question.Node}, Template: question.Variant, Path: v1alpha1.PathDetach, Replicas: 1}
+	intent := &fleet.Intent{Node: &fleet.Node{Name: question.Node}, Template: question.Variant, CheckerPod: question.CheckerPod, Path: v1alpha1.PathDetach, Replicas: 1}
 	deployment := render.NewDeployment(set, intent).After.(*appsv1.Deployment)
 	// A fixed name, because the refusal quotes it, and a message that changed with each try would be written each time.
 	deployment.Name, deployment.OwnerReferences = v1alpha1.Shorten("preflight-"+set.Name, 63, set.Name), nil

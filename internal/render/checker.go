@@ -8,7 +8,6 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
@@ -22,6 +21,8 @@ const (
 	binary   = "/ingress-daemonset-controller"
 	stateDir = "/state"
 	nonRoot  = 65532
+
+	accountAnnotation = v1alpha1.Group + "/service-account"
 )
 
 // CheckerName names a set's checker DaemonSet, and its ServiceAccount, Role and RoleBinding.
@@ -59,11 +60,13 @@ func checkerTemplate(s *fleet.Snapshot) *corev1.PodTemplateSpec {
 	template := &corev1.PodTemplateSpec{Spec: corev1.PodSpec{
 		HostNetwork:        true,
 		ServiceAccountName: checkerAccount(set),
-		PriorityClassName:  set.Spec.Template.Spec.PriorityClassName,
-		ImagePullSecrets:   slices.Clone(set.Spec.Template.Spec.ImagePullSecrets),
-		EnableServiceLinks: ptr.To(false),
-		SecurityContext:    unprivilegedPod(),
-		Volumes:            []corev1.Volume{{Name: "state", VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}}},
+		PriorityClassName:  provenPriorityClass(s),
+		// A checker that is told to stop waits for its successor, and for the hooks that it holds.
+		TerminationGracePeriodSeconds: ptr.To[int64](120),
+		ImagePullSecrets:              slices.Clone(set.Spec.Template.Spec.ImagePullSecrets),
+		EnableServiceLinks:            ptr.To(false),
+		SecurityContext:               unprivilegedPod(),
+		Volumes:                       []corev1.Volume{{Name: "state", VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}}},
 		Containers: []corev1.Container{{
 			Name:            v1alpha1.ComponentChecker,
 			Image:           cmp.Or(config.Image, s.Policy.CheckerImage),
@@ -80,10 +83,7 @@ func checkerTemplate(s *fleet.Snapshot) *corev1.PodTemplateSpec {
 				ProbeHandler:  corev1.ProbeHandler{Exec: &corev1.ExecAction{Command: []string{binary, "healthchecker", "ready", "--state-dir=" + stateDir}}},
 				PeriodSeconds: 1, TimeoutSeconds: 10, FailureThreshold: 600,
 			},
-			Resources: corev1.ResourceRequirements{
-				Requests: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("10m"), corev1.ResourceMemory: resource.MustParse("32Mi")},
-				Limits:   corev1.ResourceList{corev1.ResourceMemory: resource.MustParse("256Mi")},
-			},
+			Resources: helperResources(s.Limits, "256Mi", 1),
 		}},
 	}}
 	if config.MetricsPort != 0 {
@@ -105,9 +105,33 @@ func checkerTemplate(s *fleet.Snapshot) *corev1.PodTemplateSpec {
 	for key, value := range podLabels(set, v1alpha1.ComponentChecker) {
 		metav1.SetMetaDataLabel(&template.ObjectMeta, key, value)
 	}
+	if account := s.Shared.ServiceAccount; account != nil && config.ServiceAccountName == "" {
+		// A token dies with its account, and the kubelet does not fetch another until the pod is replaced.
+		metav1.SetMetaDataAnnotation(&template.ObjectMeta, accountAnnotation, string(account.UID))
+	}
 	encoded, _ := json.Marshal(template) // A pod template always encodes.
 	metav1.SetMetaDataAnnotation(&template.ObjectMeta, v1alpha1.SpecHashAnnotation, v1alpha1.Hash(string(encoded)))
 	return template
+}
+
+// provenPriorityClass goes by the last good revision, so that a mistyped class in a new one stops no checker.
+func provenPriorityClass(s *fleet.Snapshot) string {
+	if good := s.History.Named(s.Set.Status.CurrentRevision); good != nil {
+		return good.Template.Spec.PriorityClassName
+	}
+	return s.Set.Spec.Template.Spec.PriorityClassName
+}
+
+func isChecker(container corev1.Container) bool { return container.Name == v1alpha1.ComponentChecker }
+
+// CheckerPod returns the checker's pod, which a proxy's exit guard depends on. It is nil if the set has no checker, or
+// its image is not known, as in the plugin.
+func CheckerPod(s *fleet.Snapshot) *corev1.PodSpec {
+	pod := &s.CheckerTemplate(checkerTemplate).Spec
+	if !s.Signals.Checker || !slices.ContainsFunc(pod.Containers, func(c corev1.Container) bool { return isChecker(c) && c.Image != "" }) {
+		return nil
+	}
+	return pod
 }
 
 func checkerAccount(set *v1alpha1.IngressDaemonSet) string {

@@ -52,12 +52,34 @@ func deploymentWrites(s *fleet.Snapshot, intent *fleet.Intent) []Write {
 	if before.Annotations[v1alpha1.SignalAnnotation] == signalKey && signalled == (signalKey != "") && value == signalValue &&
 		intent.Node.Replicas() == intent.Replicas && (intent.Frozen || before.Spec.MinReadySeconds == int32(s.Set.Spec.MinReadySeconds)) &&
 		!intent.Fence && !needsTemplate(intent) && !needsRecreate(intent) && !unclaimed(s.Set, before) {
-		return nil
+		return annotate(intent)
 	}
-	return change(s.Set, before, func(after *appsv1.Deployment) { shape(after, s.Set, intent) })
+	writes := change(s.Set, before, func(after *appsv1.Deployment) { shape(after, s.Set, intent) })
+	if takesPods := intent.Replicas == 0 || needsTemplate(intent) && intent.Path == v1alpha1.PathDetach; takesPods && len(writes) > 0 {
+		writes[0].Then = stopInOwnTime(intent.Node)
+	}
+	return writes
 }
 
-// needsTemplate goes by the annotations and never by the template itself, which a webhook may have changed.
+// annotate records the template as the API server has it, webhooks and defaults included, and asks for a resync.
+func annotate(intent *fleet.Intent) []Write {
+	before := intent.Node.Deployment
+	record := !intent.Node.Drifted && !fleet.TemplateRecorded(before)
+	resync := intent.Resync != "" && intent.Resync != before.Annotations[v1alpha1.ResyncAnnotation]
+	if !record && !resync || before.DeletionTimestamp != nil {
+		return nil
+	}
+	after := before.DeepCopy()
+	if record {
+		after.Annotations[v1alpha1.TemplateAnnotation] = fleet.TemplateRecord(before)
+	}
+	if resync {
+		after.Annotations[v1alpha1.ResyncAnnotation] = intent.Resync
+	}
+	return []Write{{Before: before, After: after, ViaStatus: true}}
+}
+
+// needsTemplate never compares the template with the one that we would write, since a webhook may have changed it.
 func needsTemplate(intent *fleet.Intent) bool {
 	deployment := intent.Node.Deployment
 	return intent.Template != nil && (deployment == nil || !intent.Node.Running.Same(intent.Template))
@@ -112,9 +134,18 @@ func shape(deployment *appsv1.Deployment, set *v1alpha1.IngressDaemonSet, intent
 		// The limits of a rollout that is under way would let it take the last of fewer pods (promise 1).
 		spec.Strategy = strategy(set, v1alpha1.PathInPlace, intent.Replicas)
 	}
+	if !intent.Node.Drifted || needsTemplate(intent) {
+		delete(annotations, v1alpha1.TemplateAnnotation) // What comes of this write is recorded next.
+	}
 	if needsTemplate(intent) {
 		stampVariant(annotations, intent.Template)
-		spec.Template = proxyTemplate(set, intent.Node.Name, intent.Template)
+		spec.Template = proxyTemplate(set, intent)
+		if intent.Node.Drifted {
+			annotations[v1alpha1.RepairAnnotation] = strconv.FormatInt(deployment.Generation, 10)
+		}
+		if repair := annotations[v1alpha1.RepairAnnotation]; repair != "" {
+			spec.Template.Annotations[v1alpha1.RepairAnnotation] = repair
+		}
 	}
 }
 

@@ -19,7 +19,7 @@ func mailboxWrites(s *fleet.Snapshot, intent *fleet.Intent) []Write {
 	}
 	spec := mailboxSpec(s, intent)
 	switch {
-	case before == nil && s.Deleting():
+	case before == nil && s.Deleting() && !intent.Node.CheckerUp():
 		return nil
 	case before == nil:
 		return []Write{{After: &v1alpha1.IngressNode{ObjectMeta: childMeta(s.Set, v1alpha1.IngressNodeName(s.Set.Name, spec.NodeName)), Spec: spec}}}
@@ -39,12 +39,17 @@ func mailboxSpec(s *fleet.Snapshot, intent *fleet.Intent) v1alpha1.IngressNodeSp
 		ProberCIDRs:        lb.ProberCIDRs,
 		UnhealthyThreshold: lb.Unhealthy(),
 		HealthyThreshold:   lb.Healthy(),
+		ExitGuard:          exitGuardSettings(s),
 	}
 	if adopt := s.Set.Spec.Adopt; adopt != nil {
 		spec.Adopt = &metav1.LabelSelector{MatchLabels: adopt.MatchLabels}
 	}
 	if node.Mailbox != nil && (intent.Frozen || !intent.Present) {
 		spec = node.Mailbox.Spec
+	}
+	if s.Deleting() && intent.Signals.Any() {
+		spec.ExitGuard = exitGuardSettings(s)
+		spec.ExitGuard.IgnoreTraffic = true
 	}
 	spec.Attached = intent.Present && !intent.Signals.Checker && !intent.Signals.Driver
 	spec.WatchTraffic, spec.Backend = intent.WatchTraffic, intent.Backend

@@ -6,15 +6,12 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/utils/ptr"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
-	"github.com/mumoshu/ingress-daemonset-controller/internal/revision"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/fleet"
 )
 
 const (
-	// preStopSeconds covers the time by which kube-proxy lags SIGTERM.
-	preStopSeconds = 3
 	// daemonPodAnnotation makes cluster-autoscaler treat a pod as a DaemonSet's, which neither keeps nor adds a node.
 	daemonPodAnnotation = "cluster-autoscaler.kubernetes.io/daemonset-pod"
 	// evictDaemonAnnotation makes it evict such a pod, and so wait for our webhook, before it deletes an empty node.
@@ -22,7 +19,8 @@ const (
 )
 
 // proxyTemplate makes the user's pod behave as a DaemonSet's would on one node.
-func proxyTemplate(set *v1alpha1.IngressDaemonSet, node string, variant *revision.Variant) corev1.PodTemplateSpec {
+func proxyTemplate(set *v1alpha1.IngressDaemonSet, intent *fleet.Intent) corev1.PodTemplateSpec {
+	node, variant := intent.Node.Name, intent.Template
 	template := corev1.PodTemplateSpec{
 		ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{}, Annotations: map[string]string{daemonPodAnnotation: "true", evictDaemonAnnotation: "true"}},
 		Spec:       *variant.Template.Spec.DeepCopy(),
@@ -34,8 +32,11 @@ func proxyTemplate(set *v1alpha1.IngressDaemonSet, node string, variant *revisio
 	stampVariant(template.Annotations, variant)
 	template.Spec.Tolerations = slices.Clone(variant.Tolerations)
 	pin(&template.Spec, node)
-	if !variant.BindsNode() {
-		delayStop(&template.Spec)
+	switch {
+	case intent.CheckerPod != nil:
+		addExitGuard(&template, set, intent)
+	case !variant.BindsNode():
+		sleepBeforeStop(&template.Spec)
 	}
 	return template
 }
@@ -56,23 +57,5 @@ func pin(pod *corev1.PodSpec, node string) {
 	for i := range terms {
 		terms[i].MatchFields = append(terms[i].MatchFields,
 			corev1.NodeSelectorRequirement{Key: metav1.ObjectNameField, Operator: corev1.NodeSelectorOpIn, Values: []string{node}})
-	}
-}
-
-// delayStop applies to every pod that could be replaced in place, whatever the path is today: the hook has to be on the
-// old pod by then.
-func delayStop(pod *corev1.PodSpec) {
-	seconds := min(preStopSeconds, ptr.Deref(pod.TerminationGracePeriodSeconds, preStopSeconds))
-	if seconds <= 0 {
-		return
-	}
-	for i := range pod.Containers {
-		container := &pod.Containers[i]
-		if container.Lifecycle == nil {
-			container.Lifecycle = &corev1.Lifecycle{}
-		}
-		if container.Lifecycle.PreStop == nil {
-			container.Lifecycle.PreStop = &corev1.LifecycleHandler{Sleep: &corev1.SleepAction{Seconds: seconds}}
-		}
 	}
 }

@@ -25,11 +25,22 @@ type Write struct {
 	Before, After Object
 	// OtherName is the name to create After under if its own belongs to someone else.
 	OtherName string
+	// ViaStatus patches through the status subresource. That may change annotations, and unlike any other write it
+	// leaves the generation alone and gives no mutating webhook a chance to change the pod template.
+	ViaStatus bool
+	// GraceSeconds, if set, replaces a pod's own grace period.
+	GraceSeconds *int64
+	// Then are made as soon as this write has succeeded, and not otherwise.
+	Then []Write
 }
 
 // Node returns the writes for one node. Each follows from the ledger alone, so their order does not matter.
 func Node(s *fleet.Snapshot, intent *fleet.Intent) []Write {
 	writes := slices.Concat(mailboxWrites(s, intent), markWrites(s, intent), deploymentWrites(s, intent), prePullWrites(s, intent), karpenterWrites(s, intent))
+	// A Deployment that recreates its pods starts none while a finished one lies about. A DaemonSet removes them too.
+	for _, pod := range intent.Node.Finished {
+		writes = append(writes, remove(pod)...)
+	}
 	if intent.RemoveAdopted {
 		for _, pod := range intent.Node.Adopted {
 			if fleet.Live(pod) && metav1.GetControllerOf(pod) == nil {

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"fmt"
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -43,18 +44,43 @@ func Checker(s *fleet.Snapshot, intents []fleet.Intent) []Write {
 	if set.Spec.HealthChecker.ServiceAccountName == "" {
 		writes = ensure(set, have.ServiceAccount, &corev1.ServiceAccount{ObjectMeta: meta}, func(*corev1.ServiceAccount) bool { return false })
 	}
-	daemonSet, hash := checkerDaemonSet(s), CheckerHash(s)
-	return slices.Concat(writes,
+	writes = slices.Concat(writes,
 		ensure(set, have.Role, &rbacv1.Role{ObjectMeta: meta, Rules: checkerRules}, func(role *rbacv1.Role) bool { return update(&role.Rules, checkerRules) }),
 		ensure(set, have.RoleBinding, binding, func(b *rbacv1.RoleBinding) bool { return update(&b.Subjects, binding.Subjects) }),
-		ensure(set, have.Checker, daemonSet, func(d *appsv1.DaemonSet) bool {
-			if d.Annotations[v1alpha1.SpecHashAnnotation] == hash {
-				return false
-			}
+	)
+	if set.Spec.HealthChecker.ServiceAccountName == "" && have.ServiceAccount == nil {
+		return writes // The checker's pod names the account's UID.
+	}
+	daemonSet, hash := checkerDaemonSet(s), CheckerHash(s)
+	return append(writes, ensure(set, have.Checker, daemonSet, func(d *appsv1.DaemonSet) bool {
+		if d.Annotations[v1alpha1.SpecHashAnnotation] != hash {
 			d.Annotations, d.Spec = labels.Merge(d.Annotations, daemonSet.Annotations), daemonSet.Spec
 			return true
-		}),
-	)
+		}
+		resync := checkerResync(s)
+		return resync != "" && update[map[string]string](&d.Annotations, labels.Merge(d.Annotations, labels.Set{v1alpha1.ResyncAnnotation: resync}))
+	})...)
+}
+
+// checkerResync returns a value that changes with the nodes and with the pods of an earlier DaemonSet of the same name,
+// or "" if the DaemonSet has counted its nodes rightly. Kubernetes takes such a pod for this DaemonSet's when a node
+// gains its label, and does not look again when the pod goes.
+func checkerResync(s *fleet.Snapshot) string {
+	var labelled, leftovers int32
+	for _, n := range s.Nodes {
+		if n.Object != nil && s.CheckerMark.On(n.Object) {
+			labelled++
+		}
+		for _, pod := range n.Checkers {
+			if !metav1.IsControlledBy(pod, s.Shared.Checker) {
+				leftovers++
+			}
+		}
+	}
+	if s.Shared.Checker.Status.DesiredNumberScheduled == labelled {
+		return ""
+	}
+	return fmt.Sprintf("%d nodes, %d earlier pods", labelled, leftovers)
 }
 
 // BudgetName names a set's PodDisruptionBudget.

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/evidence"
 )
 
 // witnessDelay is how long a node waits for its traffic before another node is asked whether there still is any.
@@ -55,7 +56,7 @@ func probersSeeUp(p *planner, n *node) *wait {
 	if len(report.Probers) > 0 && !slices.ContainsFunc(report.Probers, func(prober v1alpha1.Prober) bool { return prober.Successes == 0 }) {
 		p.stampOnce(&n.entry.Times.Rising)
 	}
-	if doubt := unconvinced(report, p.seesUp); doubt != "" {
+	if doubt := evidence.Unconvinced(report, v1alpha1.ViewUp, p.lb.Healthy()); doubt != "" {
 		return waiting(v1alpha1.GateProbers, "%s", doubt)
 	}
 	return nil
@@ -70,8 +71,8 @@ func trafficReturned(p *planner, n *node) *wait {
 		return nil
 	}
 	released := n.entry.Times.Released.Time
-	patience := p.trickleWait(report, p.lb.Healthy())
-	if allStateTheirView(report) {
+	patience := evidence.TrickleWait(report, p.lb.Healthy())
+	if evidence.AllStateTheirView(report) {
 		patience = witnessDelay // Every load balancer says that it has the node.
 	}
 	if report.Traffic.State == v1alpha1.TrafficTrickle {
@@ -104,8 +105,8 @@ func blindAttach(p *planner, n *node) *wait {
 	if signalled := entry.Times.Signalled; signalled != nil { // The signals may have been out although no pass saw them.
 		took = min(entry.Times.Detached.Sub(signalled.Time), p.grace(n)+p.lb.DetachTimeout())
 	}
-	if took == 0 || took < p.grace(n) || took < blindWait && p.grace(n) == 0 && entry.Signals.Timestamp == nil {
-		took = cmp.Or(p.grace(n), blindWait) // The detach was cut short, so it says nothing about the load balancer.
+	if took == 0 || took < p.grace(n) || took < evidence.BlindWait && p.grace(n) == 0 && entry.Signals.Timestamp == nil {
+		took = cmp.Or(p.grace(n), evidence.BlindWait) // The detach was cut short, so it says nothing about the load balancer.
 	}
 	return p.until(entry.Times.Released.Add(took), v1alpha1.GateGracePeriod, "nothing shows when the load balancer takes the node back, so it gets as long as the detach took")
 }

@@ -35,7 +35,7 @@ func (p *planner) reasonToBeOut(n *node) v1alpha1.Cause {
 		return v1alpha1.CauseAutoscaler
 	case p.leaving(n) && (n.signalled() || !p.spec.Paused && p.status.Halt == nil):
 		return v1alpha1.CauseRemoval
-	case p.evicting(n):
+	case p.evicting(n), p.stoppedByOthers(n):
 		return v1alpha1.CauseEviction
 	case n.Held() && canSignal:
 		return v1alpha1.CauseHold
@@ -58,6 +58,15 @@ func (p *planner) evicting(n *node) bool {
 		}
 	}
 	return false
+}
+
+// stoppedByOthers reports whether the exit guard holds a node's last pod for a load balancer that the checker cannot
+// tell by itself. The other signals then go out as for an eviction.
+func (p *planner) stoppedByOthers(n *node) bool {
+	others := p.Signals
+	others.Checker = false
+	return others.Any() && !n.HasReadyPod() && slices.ContainsFunc(n.Pods, fleet.HeldByExitGuard) &&
+		(!n.signalled() || n.entry.Cause == v1alpha1.CauseEviction)
 }
 
 // reassess follows a change in why a node is in flight. One mechanism serves every cause: they differ only in what

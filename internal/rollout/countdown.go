@@ -8,6 +8,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/evidence"
 )
 
 // handoverMargin is how long after a slot is free the deciding probe should come. If it comes before the checker has
@@ -55,11 +56,11 @@ func (p *planner) countDown(n *node, failures int32, guess release) {
 		return
 	}
 	report := n.LastReport()
-	interval, expected := slowestInterval(report), guess.at.Add(handoverMargin)
+	interval, expected := evidence.SlowestInterval(report), guess.at.Add(handoverMargin)
 	tolerance := handoverMargin / 3
 	if guess.rough {
 		tolerance = interval / 3
-		if allStateTheirView(report) {
+		if evidence.AllStateTheirView(report) {
 			expected = expected.Add(interval / 2) // Such a countdown can be cut short, but not drawn out.
 		}
 	}
@@ -100,7 +101,7 @@ func (p *planner) predictReleases() []release {
 
 // predictRelease goes by the last node or, for the first, by the probers.
 func (p *planner) predictRelease(n *node) release {
-	times, interval := n.entry.Times, slowestInterval(n.LastReport())
+	times, interval := n.entry.Times, evidence.SlowestInterval(n.LastReport())
 	rise := p.pace().Rise()
 	if rise == 0 {
 		rise = time.Duration(p.lb.Healthy()-1)*interval + handoverMargin

@@ -5,21 +5,19 @@ import (
 	"time"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/evidence"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/fleet"
 )
-
-// blindWait is how long a load balancer gets when nothing shows what it does. It is what vendors ship as a sleep.
-const blindWait = 45 * time.Second
 
 // detachGates must all pass, in order and in one pass, before a node's last ready pod is touched (promise 1).
 var detachGates = []gate{
 	signalsOut, detachGrace, detachTimestamp,
-	evidence(deregistered), evidence(checkerInForce), evidence(probersSeeDown), evidence(trafficStopped),
+	external(deregistered), external(checkerInForce), external(probersSeeDown), external(trafficStopped),
 	blindDetach, connectionsEnded,
 }
 
-// evidence wraps a gate that depends on someone else. A node that is going anyway waits for it only until the timeout.
-func evidence(inner gate) gate {
+// external wraps a gate that depends on someone else. A node that is going anyway waits for it only until the timeout.
+func external(inner gate) gate {
 	return func(p *planner, n *node) *wait {
 		w := inner(p, n)
 		if w == nil || p.goingAnyway(n) {
@@ -52,7 +50,7 @@ func signalsOut(p *planner, n *node) *wait {
 		return waiting(v1alpha1.GateSignals, "%s", missing)
 	}
 	if entry.Times.Signalled == nil {
-		if w := evidence(checkerInForce)(p, n); w != nil {
+		if w := external(checkerInForce)(p, n); w != nil {
 			return w
 		}
 		entry.Times.Signalled = p.stamp()
@@ -80,7 +78,7 @@ func (p *planner) missingSignal(n *node) string {
 
 // listensToChecker is false for a set that is being deleted and has lost its checker, as when its namespace goes.
 func (p *planner) listensToChecker(n *node) bool {
-	return n.entry.Signals.Checker && (!p.Deleting() || n.Mailbox != nil && n.CheckerUp())
+	return n.entry.Signals.Checker && (!p.Deleting() || n.CheckerUp())
 }
 
 func checkerInForce(p *planner, n *node) *wait {
@@ -100,17 +98,7 @@ func (p *planner) evidenceOf(n *node) *v1alpha1.IngressNodeStatus {
 
 // grace returns the longest of the timers that run from the signals.
 func (p *planner) grace(n *node) time.Duration {
-	signals := n.entry.Signals
-	if !signals.Any() {
-		return 0
-	}
-	longest := p.lb.MinDetachSeconds
-	for _, annotation := range []*v1alpha1.DetachAnnotation{signals.Deployment, signals.Node} {
-		if annotation != nil {
-			longest = max(longest, annotation.GracePeriodSeconds)
-		}
-	}
-	return longest.Duration()
+	return p.lb.MinDetach(n.entry.Signals).Duration()
 }
 
 func detachGrace(p *planner, n *node) *wait {
@@ -118,7 +106,7 @@ func detachGrace(p *planner, n *node) *wait {
 }
 
 func probersSeeDown(p *planner, n *node) *wait {
-	if doubt := unconvinced(p.evidenceOf(n), p.seesDown); doubt != "" {
+	if doubt := evidence.Unconvinced(p.evidenceOf(n), v1alpha1.ViewDown, p.lb.Unhealthy()); doubt != "" {
 		n.entry.Times.Convinced = nil
 		return waiting(v1alpha1.GateProbers, "%s", doubt)
 	}
@@ -140,16 +128,10 @@ func trafficStopped(p *planner, n *node) *wait {
 	case traffic.State == v1alpha1.TrafficFlowing:
 		return waiting(v1alpha1.GateTraffic, "traffic did not stop: new connections keep coming%s", aside(traffic.Message))
 	case traffic.State == v1alpha1.TrafficTrickle:
-		end := n.entry.Times.Signalled.Add(p.trickleWait(report, p.lb.Unhealthy()))
+		end := n.entry.Times.Signalled.Add(evidence.TrickleWait(report, p.lb.Unhealthy()))
 		return p.until(end, v1alpha1.GateTraffic, "a trickle of new connections is left"+aside(traffic.Message)+", and may be a slow load balancer's")
 	}
 	return nil
-}
-
-// trickleWait is how long what is left of the traffic must outlast the probers' verdict to be taken for scanners and
-// monitors, and not for a load balancer with higher thresholds than ours.
-func (p *planner) trickleWait(report *v1alpha1.IngressNodeStatus, threshold int32) time.Duration {
-	return blindWait + 2*time.Duration(threshold)*slowestInterval(report)
 }
 
 // blindDetach applies when nothing else has had a say. Silence is evidence only from a sensor that saw something.
@@ -159,7 +141,7 @@ func blindDetach(p *planner, n *node) *wait {
 	if informed || !signals.Any() || !n.HasReadyPod() {
 		return nil
 	}
-	return p.until(n.entry.Times.Signalled.Add(blindWait), v1alpha1.GateGracePeriod,
+	return p.until(n.entry.Times.Signalled.Add(evidence.BlindWait), v1alpha1.GateGracePeriod,
 		"no prober and no traffic has been seen, and no timer or driver is configured, so the load balancer gets 45 s")
 }
 

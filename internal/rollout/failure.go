@@ -23,11 +23,16 @@ func (p *planner) detectFailure() {
 		if p.failed() || p.Deleting() || !n.eligible() || n.parked() || !p.onTrial(n) || p.status.CurrentRevision == "" {
 			continue
 		}
-		if why := p.podsFailed(n); why != "" {
+		if why := p.podsFailed(n); why != "" && !n.lostItsPlace() {
 			n.suspect = true
 			p.fail(v1alpha1.ReasonRevisionFailed, fmt.Sprintf("revision %s failed on %s: %s", p.status.UpdateRevision, n.Name, why))
 		}
 	}
+}
+
+// lostItsPlace reports whether a node that is in no update waits for the scheduler, which says nothing of the revision.
+func (n *node) lostItsPlace() bool {
+	return !n.inFlight() && slices.ContainsFunc(n.Pods, func(pod *corev1.Pod) bool { return pod.Spec.NodeName == "" })
 }
 
 func (p *planner) fail(reason, message string) {
@@ -69,20 +74,30 @@ func (n *node) unavailableSince() time.Time {
 	}
 	for _, pod := range n.Pods {
 		switch {
+		case !fleet.Live(pod) && n.Running.BindsNode():
+			return time.Time{} // No new pod can start until it has let go of the node's ports.
 		case !n.isNew(pod): // Neither the age nor the health of an old pod says anything about the new ones.
 		case fleet.Answering(pod):
 			return time.Time{}
 		default:
-			since = latest(since, pod.CreationTimestamp.Time, fleet.PodCondition(pod, corev1.ContainersReady).LastTransitionTime.Time)
+			since = latest(since, pod.CreationTimestamp.Time, fleet.PodCondition(pod, corev1.ContainersReady).LastTransitionTime.Time,
+				fleet.PodCondition(pod, corev1.PodScheduled).LastTransitionTime.Time)
 		}
 	}
-	// A pod that was down together with its node gets the whole deadline once the node is back.
+	if since.IsZero() {
+		return since
+	}
+	return latest(since, n.readySince()) // A pod that was down together with its node gets the whole deadline once the node is back.
+}
+
+// readySince returns when the Node last turned Ready.
+func (n *node) readySince() time.Time {
 	for _, condition := range n.Object.Status.Conditions {
-		if condition.Type == corev1.NodeReady && !since.IsZero() {
-			since = latest(since, condition.LastTransitionTime.Time)
+		if condition.Type == corev1.NodeReady {
+			return condition.LastTransitionTime.Time
 		}
 	}
-	return since
+	return time.Time{}
 }
 
 func crashing(pod *corev1.Pod) bool {

@@ -3,9 +3,13 @@ package rollout
 import (
 	"cmp"
 	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/fleet"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/render"
 )
 
 // intents spells out what follows from the ledger, for every node on which the set has or wants anything.
@@ -59,7 +63,25 @@ func (p *planner) fill(intent *fleet.Intent, n *node) {
 			intent.Path = v1alpha1.PathInPlace
 		}
 	}
-	intent.Replicas = p.replicas(n, intent)
+	intent.Replicas, intent.Resync = p.replicas(n, intent), p.resync(n)
+	if intent.Template != nil {
+		intent.CheckerPod = render.CheckerPod(p.Snapshot)
+	}
+}
+
+// resyncPeriod is how often the Deployment controller is asked again, in case its cache was behind ours.
+const resyncPeriod = 5 * time.Second
+
+// resync gets a Deployment past a finished pod that a finalizer keeps. Kubernetes starts the new pods when the last old
+// one is deleted, and that may never happen.
+func (p *planner) resync(n *node) string {
+	kept := slices.ContainsFunc(n.Finished, func(pod *corev1.Pod) bool { return len(pod.Finalizers) > 0 })
+	if !kept || len(n.Pods) > 0 || n.Replicas() == 0 || n.replicaFailure() != nil {
+		return ""
+	}
+	period := p.now.Truncate(resyncPeriod)
+	p.reached(period.Add(resyncPeriod))
+	return clock(period)
 }
 
 // replicas never takes a Deployment to zero unless the gates hold, but leaves one there that has reason to be.

@@ -6,6 +6,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/evidence"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/fleet"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/revision"
 )
@@ -126,6 +127,6 @@ func (p *planner) whyOut(n *node) string {
 	case report.Verdict != v1alpha1.VerdictServing:
 		return "its health checker is failing probes"
 	default:
-		return unconvinced(report, p.seesUp)
+		return evidence.Unconvinced(report, v1alpha1.ViewUp, p.lb.Healthy())
 	}
 }

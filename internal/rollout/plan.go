@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/alarm"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/fleet"
 )
 
@@ -38,6 +39,7 @@ type Doubt struct {
 type planner struct {
 	*fleet.Snapshot
 	now     time.Time
+	alarm   alarm.Clock
 	spec    *v1alpha1.IngressDaemonSetSpec
 	rolling *v1alpha1.RollingUpdate
 	lb      *v1alpha1.LoadBalancer
@@ -56,7 +58,6 @@ type planner struct {
 
 	questions []fleet.Question
 	asked     map[string]bool
-	wake      time.Time
 }
 
 // newPlanner takes stock of a set, and moves no node.
@@ -71,6 +72,7 @@ func newPlanner(snapshot *fleet.Snapshot, now time.Time) *planner {
 		status:   snapshot.Set.Status.DeepCopy(),
 		asked:    map[string]bool{},
 	}
+	p.alarm.Now = p.now
 	p.followSpec()
 	p.followRequests()
 	p.survey()
@@ -100,20 +102,12 @@ func Plan(snapshot *fleet.Snapshot, now time.Time) Decision {
 	decision := Decision{Intents: p.intents(), Verify: p.toVerify()}
 	decision.Finished = p.Deleting() && p.undone(decision.Intents)
 	p.report()
-	decision.Status, decision.Questions, decision.Wake = *p.status, p.questions, p.wake
+	decision.Status, decision.Questions, decision.Wake = *p.status, p.questions, p.alarm.Wake
 	return decision
 }
 
 // reached reports whether a moment has come, and if not, asks to be woken then.
-func (p *planner) reached(moment time.Time) bool {
-	if !p.now.Before(moment) {
-		return true
-	}
-	if p.wake.IsZero() || moment.Before(p.wake) {
-		p.wake = moment
-	}
-	return false
-}
+func (p *planner) reached(moment time.Time) bool { return p.alarm.Reached(moment) }
 
 // ask keeps a question open, and returns its answer if there is one yet.
 func (p *planner) ask(question fleet.Question) (fleet.Answer, bool) {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/fleet"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/prestop"
 )
 
 // steadyAfterRestart is how long a pod that has crashed must stay ready to count. With no readiness probe, one that
@@ -19,7 +20,7 @@ const steadyAfterRestart = 10 * time.Second
 // isNew reports whether a pod was made from the Deployment's present template and is here to stay.
 func (n *node) isNew(pod *corev1.Pod) bool {
 	same := func(key string) bool { return pod.Annotations[key] == n.Deployment.Annotations[key] }
-	return n.Deployment != nil && fleet.Live(pod) && same(v1alpha1.RevisionAnnotation) && same(v1alpha1.OverridesAnnotation)
+	return n.Deployment != nil && fleet.Live(pod) && same(v1alpha1.RevisionAnnotation) && same(v1alpha1.OverridesAnnotation) && same(v1alpha1.RepairAnnotation)
 }
 
 // oldPod returns a pod that has yet to go, or nil. A Deployment's status ignores terminating pods, so look at pods.
@@ -33,9 +34,20 @@ func (n *node) oldPod() *corev1.Pod {
 	return nil
 }
 
+// replaced reports whether no old pod is left but those that are on their way out beside a ready one.
+func (n *node) replaced() bool {
+	staying := slices.ContainsFunc(n.Pods, func(pod *corev1.Pod) bool { return fleet.Live(pod) && !n.isNew(pod) })
+	return n.oldPod() == nil || len(n.Adopted) == 0 && !staying && n.HasReadyPod()
+}
+
 func oldPodsGone(p *planner, n *node) *wait {
 	pod := n.oldPod()
 	if pod == nil {
+		return nil
+	}
+	// Beside new pods, an old one holds up the rollout for its own grace period at most.
+	if n.entry.Path == v1alpha1.PathInPlace && n.replaced() &&
+		p.reached(pod.DeletionTimestamp.Add(-time.Duration(prestop.AddedSeconds(&pod.ObjectMeta))*time.Second)) {
 		return nil
 	}
 	w := waiting(v1alpha1.GatePods, "the old pod %s has yet to exit", pod.Name)

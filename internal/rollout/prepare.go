@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/fleet"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/render"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/revision"
 )
 
@@ -17,7 +19,7 @@ import (
 const checkerPatience = 2 * time.Minute
 
 // updatePreparations find out what they can while the node still serves.
-var updatePreparations = []gate{canDetach, unowned, preflight, imagesPulled, checkerWatching}
+var updatePreparations = []gate{canDetach, unowned, preflight, wrapperImage, imagesPulled, checkerWatching}
 
 // unowned waits for the user to free the adopted pods, or their owner would put back each one that we remove.
 func unowned(p *planner, n *node) *wait {
@@ -46,7 +48,7 @@ func preflight(p *planner, n *node) *wait {
 	if good.Same(n.target) {
 		good = nil
 	}
-	answer, answered := p.ask(fleet.Question{ID: id, Lane: id, Preflight: &fleet.Preflight{Variant: n.target, Node: n.Name, Fallback: good}})
+	answer, answered := p.ask(fleet.Question{ID: id, Lane: id, Preflight: &fleet.Preflight{Variant: n.target, Node: n.Name, CheckerPod: render.CheckerPod(p.Snapshot), Fallback: good}})
 	switch {
 	case !answered:
 		return waiting(v1alpha1.GatePreflight, "the API server is being asked whether it accepts the new pod")
@@ -54,6 +56,25 @@ func preflight(p *planner, n *node) *wait {
 		return waiting(v1alpha1.GatePreflight, "%s", answer.Message).stalls(v1alpha1.ReasonPreflightFailed)
 	}
 	return nil
+}
+
+// wrapperImage passes once the node has the image that a new pod would copy its exit guard from. A running checker shows that.
+func wrapperImage(p *planner, n *node) *wait {
+	if p.failed() || !render.NeedsWrapper(p.Set, n.target) {
+		return nil
+	}
+	hash := render.CheckerHash(p.Snapshot)
+	if slices.ContainsFunc(n.Checkers, func(pod *corev1.Pod) bool {
+		return fleet.Answering(pod) && pod.Annotations[v1alpha1.SpecHashAnnotation] == hash
+	}) {
+		return nil
+	}
+	return waiting(v1alpha1.GateChecker, "the new pod needs the health checker's image, and the node's checker does not run it yet; %s", p.checkerAdvice()).
+		stallsAfter(checkerPatience, v1alpha1.ReasonCheckerUnavailable)
+}
+
+func (p *planner) checkerAdvice() string {
+	return fmt.Sprintf("if this lasts, see \"kubectl -n %s describe daemonset %s\"", p.Set.Namespace, render.CheckerName(p.Set.Name))
 }
 
 // toPull returns the variant whose images the node should fetch ahead, or nil. In place, the surge pod does that.
@@ -129,7 +150,7 @@ func checkerAnswered(p *planner, n *node) *wait {
 	if n.Report() != nil {
 		return nil
 	}
-	return waiting(v1alpha1.GateChecker, "the health checker has not answered; if this lasts, see \"kubectl -n %s describe daemonset %s-healthchecker\"", p.Set.Namespace, p.Set.Name).
+	return waiting(v1alpha1.GateChecker, "the health checker has not answered; %s", p.checkerAdvice()).
 		stallsAfter(checkerPatience, v1alpha1.ReasonCheckerUnavailable)
 }
 

@@ -10,9 +10,11 @@ import (
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/fleet"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/phrase"
 )
 
-const maxSkippedListed = 50
+// maxListed bounds the lists of nodes in status, other than the ledger.
+const maxListed = 50
 
 // state is the one thing that the conditions say about a set.
 type state struct {
@@ -32,16 +34,19 @@ func stalled(reason, message string) *state {
 // report writes the ledger, the counts and the conditions.
 func (p *planner) report() {
 	status := p.status
-	status.Nodes, status.SkippedNodes, status.UpdatedNodes = nil, nil, 0
+	status.Nodes, status.SkippedNodes, status.DriftedNodes, status.UpdatedNodes = nil, nil, nil, 0
 	status.DesiredNodes, status.ServingNodes = int32(p.desired), int32(p.serving)
 	for _, n := range p.nodes {
 		if n.inFlight() {
 			status.Nodes = append(status.Nodes, *n.entry)
 		}
-		if n.Selected && n.runs(n.Update) && n.oldPod() == nil {
+		if n.Selected && n.runs(n.Update) && n.replaced() {
 			status.UpdatedNodes++
 		}
-		if n.skipped != "" && len(status.SkippedNodes) < maxSkippedListed {
+		if n.Drifted && len(status.DriftedNodes) < maxListed {
+			status.DriftedNodes = append(status.DriftedNodes, n.Name)
+		}
+		if n.skipped != "" && len(status.SkippedNodes) < maxListed {
 			status.SkippedNodes = append(status.SkippedNodes, v1alpha1.SkippedNode{Name: n.Name, Message: plain(n.skipped)})
 		}
 	}
@@ -52,6 +57,9 @@ func (p *planner) report() {
 	}
 	for _, describe := range states {
 		if state := describe(p); state != nil {
+			if drifted := status.DriftedNodes; len(drifted) > 0 {
+				state.message = "someone else has changed the Deployment of " + phrase.Some(drifted) + ", and that drift is undone as an update; " + state.message
+			}
 			p.setConditions(state)
 			return
 		}

@@ -3,8 +3,11 @@ package rollout
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/fleet"
@@ -84,11 +87,28 @@ func brokenAtRest(p *planner) *state {
 		if why := p.podsFailed(n); why != "" {
 			return stalled(v1alpha1.ReasonPodsNotReady, n.Name+": "+why)
 		}
-		if p.Signals.Checker && n.Mailbox != nil && n.LastReport().Verdict == "" && p.reached(n.Mailbox.CreationTimestamp.Add(p.spec.ProgressDeadline())) {
-			return stalled(v1alpha1.ReasonCheckerUnavailable, n.Name+": "+checkerAnswered(p, n).message)
+		if p.Signals.Checker && n.Mailbox != nil && (!n.CheckerUp() || n.LastReport().Verdict == "") && p.reached(p.checkerMissedSince(n).Add(checkerPatience)) {
+			why := "no health checker is up"
+			if i := slices.IndexFunc(n.Checkers, fleet.Live); i >= 0 {
+				why += aside(describePod(n.Checkers[i]))
+			}
+			return stalled(v1alpha1.ReasonCheckerUnavailable, n.Name+": "+why+"; "+p.checkerAdvice())
 		}
 	}
 	return nil
+}
+
+// checkerMissedSince returns the latest moment at which the node's checker may still have been well, or been on its way.
+func (p *planner) checkerMissedSince(n *node) time.Time {
+	ready := meta.FindStatusCondition(p.status.Conditions, v1alpha1.ConditionReady)
+	if ready == nil || ready.Status == metav1.ConditionTrue {
+		return p.now
+	}
+	since := latest(ready.LastTransitionTime.Time, n.Mailbox.CreationTimestamp.Time, n.readySince())
+	for _, pod := range n.Checkers {
+		since = latest(since, pod.CreationTimestamp.Time)
+	}
+	return since
 }
 
 func awaitingUser(p *planner) *state {
@@ -174,13 +194,19 @@ func nodesOut(p *planner) *state {
 
 func healthy(p *planner) *state {
 	message := fmt.Sprintf("%d of %d nodes serve", p.serving, p.desired)
-	var skipped, unprobed []string
+	var skipped, unprobed, unguarded []string
 	for _, n := range p.nodes {
 		if n.skipped != "" {
 			skipped = append(skipped, n.Name+" ("+n.skipped+")")
 		} else if n.Selected && !n.serving {
 			unprobed = append(unprobed, n.Name)
 		}
+		if n.eligible() && n.LastReport().ExitGuardError != "" {
+			unguarded = append(unguarded, n.Name+" ("+n.LastReport().ExitGuardError+")")
+		}
+	}
+	if len(unguarded) > 0 {
+		message += "; until its port is freed there is no exit guard on " + phrase.Some(unguarded)
 	}
 	if len(skipped) > 0 {
 		message += "; skipped: " + phrase.Some(skipped)

@@ -68,7 +68,7 @@ func (p *planner) mustGoBack(n *node) bool {
 	if p.onTrial(n) && p.status.ProvenRevision != p.status.FailedRevision {
 		return true
 	}
-	return !n.HasReadyPod() || n.inFlight() && n.entry.Phase == v1alpha1.NodeUpdating || p.onTrial(n) && slices.ContainsFunc(n.Pods, crashing)
+	return n.Drifted || !n.HasReadyPod() || n.inFlight() && n.entry.Phase == v1alpha1.NodeUpdating || p.onTrial(n) && slices.ContainsFunc(n.Pods, crashing)
 }
 
 // frozen returns the variant of the revision in the node's entry, or nil if the node is to keep what it runs.

@@ -51,6 +51,7 @@ func (p *planner) awaitPods(n *node, variant *revision.Variant) *wait {
 	}
 	old := oldPodsGone(p, n)
 	if old != nil && entry.Path == v1alpha1.PathDetach && entry.Revision != "" {
+		entry.Times.Replacing = nil
 		return old // The deadline starts when the old pods are gone, however long their grace period.
 	}
 	w := newPods(p, n)

@@ -2,7 +2,6 @@ package rollout
 
 import (
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
@@ -72,7 +71,7 @@ func clock(moment time.Time) string { return moment.UTC().Format(time.RFC3339) }
 // plain makes text from users, pods, probers and drivers one bounded line that cannot steer a terminal.
 func plain(text string) string {
 	if len(text) > maxMessage {
-		text = strings.ToValidUTF8(text[:maxMessage], "") + "…"
+		text = phrase.Clip(text, maxMessage) + "…"
 	}
 	return phrase.Plain(text)
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/evidence"
 )
 
 // takeTurn puts a queued node into the wave, or into a new one if the planner would make it wait.
@@ -95,14 +96,14 @@ func (f *forecaster) timeFor(n *node) time.Duration {
 	f.Measured = false
 	var out, back time.Duration
 	if signals := n.entry.Signals; detaches && signals.Any() {
-		interval, timers := slowestInterval(n.LastReport()), f.grace(n)
+		interval, timers := evidence.SlowestInterval(n.LastReport()), f.grace(n)
 		if signals.Timestamp != nil {
 			timers += signals.Timestamp.GracePeriodSeconds.Duration()
 		}
 		out = max(timers, time.Duration(f.lb.Unhealthy())*interval)
 		back = time.Duration(f.lb.Healthy()) * interval
 		if interval == 0 && !signals.Driver {
-			out = cmp.Or(out, blindWait)
+			out = cmp.Or(out, evidence.BlindWait)
 			back = out
 		}
 		back = max(back, f.lb.MinAttachSeconds.Duration())

@@ -49,6 +49,8 @@ func (r Reader) Objects(ctx context.Context, set *v1alpha1.IngressDaemonSet) (*f
 		deployments appsv1.DeploymentList
 		mailboxes   v1alpha1.IngressNodeList
 		pods        corev1.PodList
+		ranges      corev1.LimitRangeList
+		quotas      corev1.ResourceQuotaList
 	)
 	objects, source := &fleet.Objects{Set: set, Earlier: r.Earlier}, r.Cached
 	if r.AllLive {
@@ -60,6 +62,8 @@ func (r Reader) Objects(ctx context.Context, set *v1alpha1.IngressDaemonSet) (*f
 		source.List(ctx, &deployments, children(set)...),
 		source.List(ctx, &mailboxes, children(set)...),
 		source.List(ctx, &pods, children(set)...),
+		r.Cached.List(ctx, &ranges, client.InNamespace(set.Namespace), client.UnsafeDisableDeepCopy),
+		r.Cached.List(ctx, &quotas, client.InNamespace(set.Namespace), client.UnsafeDisableDeepCopy),
 		r.readRevisions(ctx, objects),
 		r.readAdopted(ctx, objects),
 		r.readShared(ctx, objects),
@@ -68,6 +72,7 @@ func (r Reader) Objects(ctx context.Context, set *v1alpha1.IngressDaemonSet) (*f
 		return nil, fmt.Errorf("reading the objects of %s: %w", fleet.Owner(set), err)
 	}
 	objects.Sets, objects.Nodes, objects.Deployments, objects.Mailboxes, objects.Pods = sets.Items, nodes.Items, deployments.Items, mailboxes.Items, pods.Items
+	objects.Limits = fleet.Limits{Ranges: ranges.Items, Quotas: quotas.Items}
 	return objects, nil
 }
 
@@ -191,7 +196,7 @@ func (r Reader) RefreshPods(ctx context.Context, set *v1alpha1.IngressDaemonSet,
 		return err
 	}
 	for _, n := range nodes {
-		n.Pods, n.PrePulls = nil, nil
+		n.Pods, n.PrePulls, n.Finished = nil, nil, nil
 	}
 	for i := range pods.Items {
 		byHash[pods.Items[i].Labels[v1alpha1.NodeLabel]].AddPod(&pods.Items[i])

@@ -99,6 +99,35 @@ func (s *scenario) awaitStall() string {
 	return message
 }
 
+// statusHolds is a condition on the set's status.
+func (s *scenario) statusHolds(what string, holds func(*v1alpha1.IngressDaemonSetStatus) bool) func(context.Context) error {
+	return func(ctx context.Context) error {
+		err := s.Refresh(ctx, s.set)
+		if err == nil && !holds(&s.set.Status) {
+			err = fmt.Errorf("the status never %s: %s", what, lab.Summary(s.set))
+		}
+		return err
+	}
+}
+
+func (s *scenario) checkers() []corev1.Pod {
+	s.t.Helper()
+	var pods corev1.PodList
+	s.must(s.List(s.ctx, &pods, client.InNamespace(s.Namespace), client.MatchingLabels{v1alpha1.ComponentLabel: v1alpha1.ComponentChecker}))
+	return pods.Items
+}
+
+// terminating is the condition that a pod's deletion has begun. It keeps the pod up to date.
+func (s *scenario) terminating(pod *corev1.Pod) func(context.Context) error {
+	return func(ctx context.Context) error {
+		err := s.Refresh(ctx, pod)
+		if err == nil && pod.DeletionTimestamp == nil {
+			err = fmt.Errorf("%s is not terminating", pod.Name)
+		}
+		return err
+	}
+}
+
 func (s *scenario) pods() []corev1.Pod {
 	s.t.Helper()
 	pods, err := s.Pods(s.ctx, s.proxy)

@@ -110,6 +110,14 @@ func (s *scenario) kubectl(args ...string) string {
 	return printed
 }
 
+// kubectlRefuses returns what kubectl says when it fails, as it must.
+func (s *scenario) kubectlRefuses(args ...string) string {
+	s.t.Helper()
+	printed, err := s.Kubectl(s.ctx, append([]string{"--namespace", s.Namespace}, args...)...)
+	require.Error(s.t, err, printed)
+	return printed
+}
+
 // undoLater undoes, at the end of the test, a change to something that outlives the namespace.
 func (s *scenario) undoLater(kubectlArgs ...string) {
 	s.t.Cleanup(func() {

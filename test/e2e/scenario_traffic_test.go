@@ -56,10 +56,14 @@ func (s *scenario) send(lb lab.Balancer) *traffic {
 func (s *scenario) sendAt(perSecond int, lb lab.Balancer, serving []lab.Node) *traffic {
 	s.t.Helper()
 	s.await(lab.Serves(lb, serving))
-	t := &traffic{scenario: s, lb: lb, load: lab.StartLoad(s.t.Context(), lb.URL(), perSecond), stopWatching: lab.Watch(s.t.Context(), lb)}
+	t := s.startTraffic(perSecond, lb)
 	// In production, probes and traffic are there long before a rollout.
 	s.hold(4*time.Second, lab.Serves(lb, serving))
 	return t
+}
+
+func (s *scenario) startTraffic(perSecond int, lb lab.Balancer) *traffic {
+	return &traffic{scenario: s, lb: lb, load: lab.StartLoad(s.t.Context(), lb.URL(), perSecond), stopWatching: lab.Watch(s.t.Context(), lb)}
 }
 
 // requireNoLoss ends the traffic. No request may have failed, and the load balancer must always have had so many nodes.

@@ -50,7 +50,8 @@ template:
 		revision.Labels = map[string]string{v1alpha1.SetLabel: "edge"}
 		revision.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(set, v1alpha1.SetKind)}
 		s.create(revision)
-		s.patch(&s.deployments("edge")[0], `{metadata: %[1]s, spec: {template: {metadata: %[1]s}}}`, fmt.Sprintf(`{annotations: {%s: %s}}`, v1alpha1.RevisionAnnotation, stored))
+		s.patchAsManager(&s.deployments("edge")[0], `{metadata: %[1]s, spec: {template: {metadata: %[1]s}}}`,
+			fmt.Sprintf(`{annotations: {%s: %s, %s: null}}`, v1alpha1.RevisionAnnotation, stored, v1alpha1.TemplateAnnotation))
 		require.NoError(t, cluster.Get(s.ctx, client.ObjectKeyFromObject(set), set))
 		set.Status.CurrentRevision, set.Status.UpdateRevision, set.Status.ProvenRevision = stored, stored, ""
 		require.NoError(t, cluster.Status().Update(s.ctx, set))

@@ -182,6 +182,13 @@ func (s *scenario) patch(object client.Object, format string, args ...any) {
 	require.NoError(s.t, cluster.Patch(s.ctx, object, client.RawPatch(types.MergePatchType, s.json(fmt.Sprintf(format, args...)))))
 }
 
+// patchAsManager gets past the policy that guards a set's Deployments.
+func (s *scenario) patchAsManager(object client.Object, format string, args ...any) {
+	s.t.Helper()
+	manager := s.clientAs("system:serviceaccount:" + systemNamespace + ":" + managerName)
+	require.NoError(s.t, manager.Patch(s.ctx, object, client.RawPatch(types.MergePatchType, s.json(fmt.Sprintf(format, args...)))))
+}
+
 func (s *scenario) annotateNode(name, key, value string) {
 	s.t.Helper()
 	s.patch(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name}}, `metadata: {annotations: {%q: %q}}`, key, value)

@@ -17,6 +17,9 @@ const (
 // Kubelet is a node's kubelet. The node's containers keep running without it.
 func Kubelet(node string) Component { return Component("kubelet-" + node) }
 
+// KubeProxy is a node's kube-proxy. Without it the node's Services keep the endpoints that they had.
+func KubeProxy(node string) Component { return Component("kube-proxy-" + node) }
+
 // Stop kills a component with SIGKILL, and returns once it is gone.
 func (l *Lab) Stop(ctx context.Context, component Component) error {
 	return l.script(ctx, "stop", string(component))

@@ -120,3 +120,9 @@ func (n Node) Listening(ctx context.Context, port int32) (bool, error) {
 	sockets, err := output(ctx, "ss", "--net", n.Name, "--no-header", "--listening", "--tcp", fmt.Sprintf("sport = :%d", port))
 	return sockets != "", err
 }
+
+// Accepts tells whether a TCP port of the node takes a connection. That comes from the node itself, so it is not traffic.
+func (n Node) Accepts(ctx context.Context, port int32) bool {
+	_, err := output(ctx, "ip", "netns", "exec", n.Name, "curl", "--silent", "--noproxy", "*", "--max-time", "2", n.URL(port)+"/ok")
+	return err == nil
+}

@@ -5,7 +5,7 @@
 #   lab.sh run CMD...           run a command on the cluster's network, with KUBECONFIG and PATH set
 #   lab.sh with CMD...          the same, in the lab that is up, or else in one that lasts as long as the command
 #   lab.sh load TAR...          import image archives on every node
-#   lab.sh stop|start NAME      kill or start etcd, apiserver or kubelet-node-I
+#   lab.sh stop|start NAME      kill or start etcd, apiserver, kubelet-node-I or kube-proxy-node-I
 #   lab.sh isolate|rejoin NODE  cut node-I off from the control plane, but not from load balancers; undo that
 #   lab.sh down                 stop it and remove its files
 #
@@ -101,7 +101,7 @@ down() {
 stop() { order stop "$1"; await 30 test ! -e "$lab/control/$1.running"; }
 start() { order start "$1"; await 30 test -e "$lab/control/$1.running"; }
 order() {
-  [[ -p $lab/control/$2 ]] || die "cannot $1 $2: name etcd, apiserver or kubelet-node-I, in a lab that is up"
+  [[ -p $lab/control/$2 ]] || die "cannot $1 $2: name etcd, apiserver, kubelet-node-I or kube-proxy-node-I, in a lab that is up"
   echo "$1" 1<>"$lab/control/$2"
 }
 
@@ -331,8 +331,8 @@ oomScoreAdj: 0
 resolvConf: ""
 volumePluginDir: /run/volume-plugins
 YAML
-  kube-proxy --kubeconfig="$KUBECONFIG" --cluster-cidr=10.88.0.0/16 --oom-score-adj=0 --conntrack-max-per-core=0 \
-    --conntrack-tcp-timeout-established=0 --conntrack-tcp-timeout-close-wait=0 &
+  supervise "kube-proxy-$name" kube-proxy --kubeconfig="$KUBECONFIG" --cluster-cidr=10.88.0.0/16 --oom-score-adj=0 \
+    --conntrack-max-per-core=0 --conntrack-tcp-timeout-established=0 --conntrack-tcp-timeout-close-wait=0 &
   supervise "kubelet-$name" kubelet --kubeconfig="$KUBECONFIG" --config="$dir/kubelet.yaml" --node-ip="$addresses" \
     --node-labels="topology.kubernetes.io/zone=zone-$((i % 3))" &
   wait

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/util/intstr"
 )
 
@@ -41,7 +42,14 @@ type Nginx struct {
 	NoReadinessProbe bool
 	// FailsSelfTest makes it answer 500 on SelfTestPath, and nowhere else.
 	FailsSelfTest bool
+	// CPURequest and MemoryLimit are quantities, if set.
+	CPURequest, MemoryLimit string
+	// PreStop, if set, is its own hook.
+	PreStop *corev1.LifecycleHandler
 }
+
+// StopAtOnce is a hook that ends an Nginx, as ingress-nginx's does.
+var StopAtOnce = &corev1.LifecycleHandler{Exec: &corev1.ExecAction{Command: []string{"sh", "-c", "kill 1"}}}
 
 // Labels select the proxy's pods.
 func (n Nginx) Labels() map[string]string { return map[string]string{"app": n.Name} }
@@ -62,6 +70,15 @@ func (n Nginx) Template(revision string) corev1.PodTemplateSpec {
 	}
 	if n.MetricsPort != 0 {
 		container.Ports = append(container.Ports, n.declare("metrics", n.MetricsPort))
+	}
+	if n.CPURequest != "" {
+		container.Resources.Requests = corev1.ResourceList{corev1.ResourceCPU: resource.MustParse(n.CPURequest)}
+	}
+	if n.MemoryLimit != "" {
+		container.Resources.Limits = corev1.ResourceList{corev1.ResourceMemory: resource.MustParse(n.MemoryLimit)}
+	}
+	if n.PreStop != nil {
+		container.Lifecycle = &corev1.Lifecycle{PreStop: n.PreStop.DeepCopy()}
 	}
 	if !n.NoReadinessProbe {
 		container.ReadinessProbe = &corev1.Probe{

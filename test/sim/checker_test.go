@@ -9,9 +9,12 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
+	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/exitguard"
 	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/judge"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/alarm"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/fleet"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/render"
 )
@@ -24,8 +27,15 @@ type post struct {
 
 	checkerPod string
 	// judge is the checker's real logic, or nil while no checker runs. memory is what its last run left on disk.
-	judge      *judge.Judge
-	memory     *judge.Memory
+	judge  *judge.Judge
+	memory *judge.Memory
+	guard  *exitguard.Guard
+	// lingering means that the checker's pod was deleted, and it runs on until its successor does.
+	lingering bool
+	// stopping holds the pods whose hook waits, and signalled those whose hook has returned.
+	stopping   map[types.UID]*stopping
+	signalled  map[types.UID]bool
+	routed     int
 	downUntil  time.Time
 	wake       time.Time
 	sourcePort uint16
@@ -55,7 +65,8 @@ func (p *post) sync() {
 	daemonSet, pod := get[*appsv1.DaemonSet](w, render.CheckerName(p.name)), get[*corev1.Pod](w, p.checkerPod)
 	wanted := daemonSet != nil && node != nil && labels.SelectorFromSet(daemonSet.Spec.Template.Spec.NodeSelector).Matches(labels.Set(node.Labels))
 	switch {
-	case wanted && pod == nil:
+	case wanted && (pod == nil || !fleet.Live(pod)):
+		p.lingering = p.judge != nil && pod != nil
 		template := daemonSet.Spec.Template
 		template.Spec.NodeName = node.Name
 		p.checkerPod, p.memory = w.makePod(daemonSet, "DaemonSet", &template), nil
@@ -64,30 +75,43 @@ func (p *post) sync() {
 	}
 	switch {
 	case p.machine.off || w.now.Before(p.downUntil):
-		p.judge = nil
+		p.judge, p.lingering = nil, false
 	case p.machine.cutOff:
+	case p.judge != nil && (pod == nil || !fleet.Answering(pod)) && (p.lingering && wanted || p.guard.Stopping()):
 	case pod == nil || !fleet.Answering(pod):
-		p.judge = nil
+		p.judge, p.lingering = nil, false
+	case p.lingering && p.judge != nil:
+		memory := p.judge.Memory(w.now)
+		p.judge, p.guard, p.lingering = judge.New(pod.Name), &exitguard.Guard{}, false
+		p.judge.Inherit(memory, w.now)
+		for _, s := range p.stopping {
+			s.guard = nil
+		}
 	case p.judge == nil:
-		p.judge = judge.New(pod.Name)
+		p.judge, p.guard = judge.New(pod.Name), &exitguard.Guard{}
 		if p.memory != nil {
 			p.judge.Resume(*p.memory, w.now)
 		}
 	}
 	if p.judge == nil {
+		p.collectHooks()
 		return
 	}
 	p.judge.SetAPIAway(p.machine.cutOff, w.now)
-	if mailbox := p.mailbox(); mailbox != nil && !p.machine.cutOff && !p.unaware {
-		p.judge.SetNode(mailbox, w.now)
-		p.judge.SetReadyPods(judge.ReadyPods(judge.Proxies(p.machine.pods(), p.name, mailbox.Spec.Adopt)), w.now)
-	}
-	if p.judge.Spec().WatchTraffic {
-		for _, s := range p.servers {
-			s.send()
+	if !p.machine.cutOff && !p.unaware {
+		if mailbox := p.mailbox(); mailbox != nil {
+			p.judge.SetNode(mailbox, w.now)
 		}
+		proxies := judge.Proxies(p.machine.pods(), p.name, p.judge.Spec().Adopt)
+		p.judge.SetReadyPods(judge.ReadyPods(proxies), w.now)
+		p.guard.SetPods(proxies, false, w.now)
 	}
 	p.think()
+}
+
+// counting reports whether the checker hears of connections.
+func (p *post) counting() bool {
+	return p.judge != nil && (p.judge.Watching() || len(p.guard.Followed()) > 0)
 }
 
 func (p *post) restartChecker() {
@@ -97,18 +121,20 @@ func (p *post) restartChecker() {
 	}
 	pause := p.w.between(100*time.Millisecond, 3*time.Second)
 	p.judge, p.downUntil = nil, p.w.now.Add(pause)
+	p.collectHooks()
 	p.w.after(pause, p.sync)
 }
 
 // think is the checker's loop: do what the judge asks for, report on change, and sleep until its wake-up.
 func (p *post) think() {
 	w, j := p.w, p.judge
+	j.SetLeaving(p.guard.Leaving(), w.now)
 	for _, s := range p.servers {
 		s.collect()
 	}
 	if dial, due := j.Dial(w.now); due {
 		var accepted []int32
-		if p.answers() {
+		if len(p.running()) > 0 {
 			accepted = dial.Ports
 		}
 		j.Dialled(dial, accepted, w.now)
@@ -123,7 +149,22 @@ func (p *post) think() {
 		w.checkerWrites++
 		w.api.replaceStatus(mailbox, reflect.ValueOf(status))
 	}
-	if wake := j.NextWake(w.now); !wake.IsZero() && (!p.wake.After(w.now) || wake.Before(p.wake)) {
+	if p.guard.CountDue(w.now) {
+		p.guard.Counted(map[netip.Addr]int{}, w.now, w.now)
+	}
+	spec := j.Spec()
+	next := alarm.Clock{Now: w.now, Wake: p.guard.Decide(&spec, &status, w.now)}
+	next.Set(j.NextWake(w.now))
+	if p.guard.CountDue(w.now) {
+		next.Set(w.now.Add(time.Millisecond))
+	}
+	p.collectHooks()
+	if p.counting() {
+		for _, s := range p.servers {
+			s.send()
+		}
+	}
+	if wake := next.Wake; !wake.IsZero() && (!p.wake.After(w.now) || wake.Before(p.wake)) {
 		p.wake = wake
 		w.at(wake, func() {
 			if p.judge != nil && p.wake.Equal(wake) {

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -79,7 +80,7 @@ func (e *edge) meet(m *machine) {
 	if e.posts[m.name] != nil {
 		return
 	}
-	p := &post{edge: e, machine: m}
+	p := &post{edge: e, machine: m, stopping: map[types.UID]*stopping{}, signalled: map[types.UID]bool{}}
 	p.excuse()
 	e.posts[m.name] = p
 	for _, b := range e.balancers {

@@ -107,12 +107,33 @@ var mishaps = map[string]func(*machine) func(){
 	"is deleted":                    (*machine).replace,
 	"has its proxies crash":         (*machine).crashProxies,
 	"has an object deleted by hand": (*machine).loseObject,
+	"has its pods deleted":          forGood((*machine).stopPods),
+	"has its pods finish":           forGood((*machine).finishPods),
+	"has its Deployments edited":    forGood((*machine).editDeployments),
+	"has its checkers deleted":      forGood((*machine).deleteCheckers),
+	"is tainted NoExecute":          (*machine).taintNoExecute,
+	"is drained past the webhook": func(m *machine) func() {
+		defer m.stopPods()
+		return m.cordon()
+	},
 	"has its checkers restart": func(m *machine) func() {
 		for _, e := range m.w.edges {
 			e.posts[m.name].restartChecker()
 		}
 		return func() {}
 	},
+}
+
+// forGood is for a mishap that needs no undoing.
+func forGood(mishap func(*machine)) func(*machine) func() {
+	return func(m *machine) func() {
+		mishap(m)
+		return func() {}
+	}
+}
+
+func (m *machine) cordon() func() {
+	return m.toggle(func(node *corev1.Node, on bool) { node.Spec.Unschedulable = on })
 }
 
 func (e *edge) retunePool() {
@@ -143,7 +164,7 @@ func (m *machine) taint(key string) func() {
 // drain does what kubectl does.
 func (m *machine) drain() func() {
 	w := m.w
-	uncordon := m.toggle(func(node *corev1.Node, on bool) { node.Spec.Unschedulable = on })
+	uncordon := m.cordon()
 	pods := slices.DeleteFunc(m.pods(), func(pod *corev1.Pod) bool {
 		return pod.Spec.NodeName == "" || pod.Labels["app"] == "" || len(pod.OwnerReferences) == 0
 	})
@@ -227,8 +248,9 @@ func (m *machine) loseObject() func() {
 	return func() {}
 }
 
-func (w *world) wasDoomed(pod *corev1.Pod) bool {
-	return len(pod.OwnerReferences) > 0 && w.doomed[string(pod.OwnerReferences[0].UID)]
+// stoppedByOthers reports whether a pod's deletion is not the manager's doing, so that only the exit guard stands in its way.
+func (w *world) stoppedByOthers(pod *corev1.Pod) bool {
+	return w.foreign[pod.UID] || len(pod.OwnerReferences) > 0 && w.doomed[string(pod.OwnerReferences[0].UID)]
 }
 
 func (w *world) disturbAll() {

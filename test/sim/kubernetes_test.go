@@ -83,10 +83,10 @@ func (w *world) syncDeployment(name string) {
 	var fresh, old []*corev1.Pod
 	oldExiting := false
 	for _, pod := range all(w, func(pod *corev1.Pod) bool { return metav1.IsControlledBy(pod, deployment) }) {
-		current := pod.Annotations[v1alpha1.RevisionAnnotation] == template.Annotations[v1alpha1.RevisionAnnotation] &&
-			pod.Annotations[v1alpha1.OverridesAnnotation] == template.Annotations[v1alpha1.OverridesAnnotation]
+		current := !slices.ContainsFunc([]string{v1alpha1.RevisionAnnotation, v1alpha1.OverridesAnnotation, v1alpha1.RepairAnnotation, driftAnnotation},
+			func(key string) bool { return pod.Annotations[key] != template.Annotations[key] })
 		switch {
-		case !fleet.Live(pod):
+		case !fleet.Live(pod), fleet.Finished(pod): // Kubernetes misses the end of the old pods while a finished one is left.
 			oldExiting = oldExiting || !current
 		case current:
 			fresh = append(fresh, pod)

@@ -175,9 +175,12 @@ func (s *server) send() {
 	}
 	s.sending = true
 	p.w.repeat(p.w.between(0, trafficGap), trafficGap, func() bool {
-		if s.sending = p.judge != nil && p.judge.Spec().WatchTraffic; s.sending && s.in() && !p.clientsGone && p.answers() {
+		if s.sending = p.counting(); s.sending && s.in() && !p.clientsGone && len(p.running()) > 0 {
 			p.judge.Connection(s.address, p.w.now)
-			if !p.flowing { // One more connection cannot change that.
+			if len(p.stopping) > 0 {
+				p.route()
+			}
+			if !p.flowing || len(p.stopping) > 0 { // One more connection cannot change that.
 				p.think()
 			}
 		}

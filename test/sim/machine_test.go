@@ -38,9 +38,9 @@ type machine struct {
 	// cutOff means that it runs on, out of touch with the control plane. off means that nothing runs.
 	cutOff, off bool
 	// full means that it has room for no second proxy of a set.
-	full       bool
-	exitDelay  time.Duration
-	lastMishap time.Time
+	full                    bool
+	exitDelay, kubeProxyLag time.Duration
+	lastMishap              time.Time
 	// handled holds the pods that are starting or exiting.
 	handled map[string]bool
 }
@@ -102,6 +102,7 @@ func (m *machine) sync() {
 	}
 	for _, pod := range m.pods() {
 		switch {
+		case slices.ContainsFunc(m.w.edges, func(e *edge) bool { return e.isProxy(pod) && e.posts[m.name].holds(pod) }):
 		case !fleet.Live(pod):
 			m.later("exit/"+pod.Name, m.exitDelay+m.w.between(50*time.Millisecond, time.Second), func() {
 				if gone := get[*corev1.Pod](m.w, pod.Name); gone != nil && gone.UID == pod.UID {
@@ -135,20 +136,24 @@ func (m *machine) schedule(pod *corev1.Pod) {
 	for _, e := range m.w.edges {
 		if e.isProxy(pod) && (m.full || pod.Spec.HostNetwork) {
 			barred = barred || slices.ContainsFunc(m.pods(), func(other *corev1.Pod) bool {
-				return other.Spec.NodeName != "" && e.isProxy(other) && (m.full || other.Spec.HostNetwork)
+				return other.Spec.NodeName != "" && e.isProxy(other) && !fleet.Finished(other) && (m.full || other.Spec.HostNetwork)
 			})
 		}
 	}
 	edit(m.w, pod.Name, func(pod *corev1.Pod) {
 		pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Reason: corev1.PodReasonUnschedulable}}
 		if !barred {
-			pod.Spec.NodeName, pod.Status.Conditions = m.name, nil
+			pod.Spec.NodeName = m.name
+			pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodScheduled, Status: corev1.ConditionTrue, LastTransitionTime: metav1.NewTime(m.w.now)}}
 		}
 	})
 }
 
 func (m *machine) start(name string) {
 	edit(m.w, name, func(pod *corev1.Pod) {
+		if !fleet.Live(pod) {
+			return
+		}
 		container := corev1.ContainerStatus{Name: pod.Spec.Containers[0].Name, Image: pod.Spec.Containers[0].Image}
 		switch does := behaviourOf(&pod.Spec); {
 		case does == missing:
@@ -160,6 +165,8 @@ func (m *machine) start(name string) {
 		default:
 			container.State.Running, container.Ready = &corev1.ContainerStateRunning{}, does != neverReady && does != refused
 		}
+		number := m.w.next()
+		pod.Status.PodIPs = []corev1.PodIP{{IP: fmt.Sprintf("10.%d.%d.%d", 2+number>>16&127, number>>8&255, number&255)}}
 		m.report(pod, container)
 	})
 }
@@ -192,7 +199,7 @@ func (m *machine) lose(power bool) {
 
 func (m *machine) revive() {
 	if m.off {
-		for _, pod := range m.pods() {
+		for _, pod := range slices.DeleteFunc(m.pods(), fleet.Finished) {
 			edit(m.w, pod.Name, func(pod *corev1.Pod) { pod.Status = corev1.PodStatus{} })
 		}
 	}

@@ -303,3 +303,8 @@ type statusWriter struct {
 func (s statusWriter) Update(_ context.Context, object client.Object, _ ...client.SubResourceUpdateOption) error {
 	return s.c.write(func() error { return s.c.m.w.api.update(object, true) })
 }
+
+// Patch is how the reconciler annotates a Deployment and leaves its generation alone.
+func (s statusWriter) Patch(_ context.Context, object client.Object, _ client.Patch, _ ...client.SubResourcePatchOption) error {
+	return s.c.write(func() error { return s.c.m.w.api.update(object, true) })
+}

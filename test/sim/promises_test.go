@@ -52,11 +52,39 @@ func (w *world) checkWrite(before, after client.Object) {
 	}
 }
 
-// checkNoLoss holds promise 1: when a node's last ready pod goes, no load balancer sends to it.
+// checkGuardedStop holds promise 1 whoever asked for the stop: when a hook returns, nothing sends to its pod.
+func (p *post) checkGuardedStop(s *stopping) {
+	w, pod := p.w, get[*corev1.Pod](p.w, s.pod.Name)
+	w.guardedStops, w.longestHold = w.guardedStops+1, max(w.longestHold, w.now.Sub(s.since))
+	if pod == nil || !fleet.HeldByExitGuard(pod) || p.machine.off {
+		return
+	}
+	if p.isEndpoint(s) && w.now.Sub(s.lastConnection) < 3*trafficGap && p.answers() {
+		w.violate("promise 1: %s was stopped while kube-proxy sent to it", pod.Name)
+	}
+	if deleting := p.set() == nil || p.set().DeletionTimestamp != nil; deleting || len(p.running()) > 0 {
+		return
+	}
+	for _, server := range p.servers {
+		if server.in() && !server.deaf && !p.clientsGone {
+			w.violate("promise 1: the exit guard let %s stop while the load balancer (%s) sent to %s", pod.Name, server.style, p.machine.name)
+		}
+	}
+}
+
+func (e *edge) requireNoDrift() {
+	e.w.t.Helper()
+	for _, pod := range all(e.w, e.isProxy) {
+		e.w.require(pod.Annotations[driftAnnotation] == "" || !fleet.Live(pod), "%s runs a template that someone else edited", pod.Name)
+	}
+}
+
+// checkNoLoss holds promise 1 for the manager: when it takes a node's last ready pod, no load balancer sends to it. The
+// exit guard is not to make up for that.
 func (p *post) checkNoLoss(pod *corev1.Pod) {
 	set := p.set()
 	// Deleting a set does not wait for traffic, and a Node that is deleted has nobody left to tell.
-	if p.answers() || p.machine.off || p.machine.node() == nil || p.w.wasDoomed(pod) || set == nil || set.DeletionTimestamp != nil {
+	if p.answers() || p.machine.off || p.machine.node() == nil || p.w.stoppedByOthers(pod) || set == nil || set.DeletionTimestamp != nil {
 		return
 	}
 	for _, s := range p.servers {

@@ -69,7 +69,7 @@ func (w *world) live() {
 
 func (w *world) drawCluster() {
 	for range pick(w, 2, 3, 4, 5, 6) {
-		w.addMachine()
+		w.addMachine().kubeProxyLag = pick(w, 0, 0, 5*time.Second)
 	}
 	w.startManager()
 	for i := range pick(w, 1, 1, 1, 2) {
@@ -194,6 +194,7 @@ func (w *world) requireConvergence() {
 		w.run(15 * time.Second)
 		serving := e.serving(e.image())
 		w.require(len(serving) == len(w.machines), "%s says that it is Ready, and only %v serve %s", e.name, serving, e.image())
+		e.requireNoDrift()
 	}
 }
 

@@ -113,7 +113,11 @@ func (s *store) update(object client.Object, status bool) error {
 	}
 	after := object.DeepCopyObject().(client.Object)
 	if status {
-		s.replaceStatus(before, field(after, "Status"))
+		s.replaceStatus(before, field(after, "Status"), func(stored client.Object) {
+			if _, isDeployment := stored.(*appsv1.Deployment); isDeployment {
+				stored.SetAnnotations(after.GetAnnotations())
+			}
+		})
 		object.SetResourceVersion(s.get(reflect.TypeOf(object), object.GetName()).GetResourceVersion())
 		return nil
 	}
@@ -127,11 +131,14 @@ func (s *store) update(object client.Object, status bool) error {
 }
 
 // replaceStatus shares all the rest with the object that it replaces.
-func (s *store) replaceStatus(before client.Object, status reflect.Value) {
+func (s *store) replaceStatus(before client.Object, status reflect.Value, more ...func(client.Object)) {
 	copied := reflect.New(reflect.TypeOf(before).Elem())
 	copied.Elem().Set(reflect.ValueOf(before).Elem())
 	after := copied.Interface().(client.Object)
 	field(after, "Status").Set(status)
+	for _, change := range more {
+		change(after)
+	}
 	after.SetResourceVersion(strconv.Itoa(s.w.next()))
 	s.commit(before, after)
 }

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
@@ -37,13 +38,17 @@ type world struct {
 	// managerWrites and checkerWrites count the writes that landed.
 	managerWrites, checkerWrites int
 	lastDisturbed                time.Time
-	// doomed holds the UIDs of the Deployments that a person deleted, or whose set one did. No promise covers their pods.
-	doomed          map[string]bool
+	// doomed holds the UIDs of the Deployments that a person deleted, or whose set one did, and foreign those of the pods.
+	doomed  map[string]bool
+	foreign map[types.UID]bool
+	// guardedStops counts the hooks that an exit guard has released, and longestHold is the longest that one waited.
+	guardedStops    int
+	longestHold     time.Duration
 	templateWritten map[string]time.Time
 }
 
 func newWorld(t *testing.T, seed uint64) *world {
-	w := &world{t: t, seed: seed, random: rand.New(rand.NewPCG(seed, 0)), now: epoch, pending: map[string]bool{}, doomed: map[string]bool{}, templateWritten: map[string]time.Time{}}
+	w := &world{t: t, seed: seed, random: rand.New(rand.NewPCG(seed, 0)), now: epoch, pending: map[string]bool{}, doomed: map[string]bool{}, foreign: map[types.UID]bool{}, templateWritten: map[string]time.Time{}}
 	w.api = newStore(w)
 	return w
 }

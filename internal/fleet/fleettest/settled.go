@@ -36,7 +36,8 @@ func Settled(nodes int) *fleet.Objects {
 	for i := range nodes {
 		objects.Nodes = append(objects.Nodes, Node(fmt.Sprintf("node-%0*d", len(strconv.Itoa(nodes)), i+1), []string{"a", "b"}[i%2]))
 	}
-	snapshot := fleet.New(objects, fleet.Policy{})
+	policy := fleet.Policy{CheckerImage: "checker:1"}
+	snapshot := fleet.New(objects, policy)
 	stored := render.NewRevisions(snapshot)[0].After.(*appsv1.ControllerRevision)
 	stored.Annotations = map[string]string{v1alpha1.GoodAnnotation: "true"}
 	objects.Revisions = append(objects.Revisions, *stored)
@@ -56,7 +57,7 @@ func Settled(nodes int) *fleet.Objects {
 			}
 		}
 	}
-	set.Status = rollout.Plan(fleet.New(objects, fleet.Policy{}), Now).Status
+	set.Status = rollout.Plan(fleet.New(objects, policy), Now).Status
 	return objects
 }
 

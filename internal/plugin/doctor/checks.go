@@ -15,7 +15,7 @@ import (
 )
 
 var checks = []func(*exam){
-	controllerAnswers, nextRolloutRuns, checkersUp, everyNodeProbed, portsProbed, probersUnderstood, timersSet, trafficVisible, podsTellReadiness, nodesHeld,
+	controllerAnswers, nextRolloutRuns, checkersUp, everyNodeProbed, portsProbed, probersUnderstood, timersSet, trafficVisible, podsTellReadiness, stopsGuarded, nodesHeld,
 }
 
 func controllerAnswers(e *exam) {
@@ -164,6 +164,18 @@ func mayCount(checker *corev1.Pod) bool {
 func podsTellReadiness(e *exam) {
 	if !slices.ContainsFunc(e.spec.Template.Spec.Containers, func(c corev1.Container) bool { return c.ReadinessProbe != nil }) {
 		e.find(Advice, "NoReadinessProbe", "no container has a readiness probe, so a proxy that listens before it has its configuration would get traffic: add one")
+	}
+}
+
+func stopsGuarded(e *exam) {
+	for _, n := range e.nodes {
+		if why := n.LastReport().ExitGuardError; why != "" {
+			e.find(Problem, "ExitGuardPortTaken", "the checker on %s cannot hold back a proxy's stop (%s), so deleting the pod would lose requests: free that port", n.Name, why)
+		}
+	}
+	unguarded := func(pod *corev1.Pod) bool { return pod.Annotations[v1alpha1.ExitGuardAnnotation] == "" }
+	if nodes := e.nodesWhere(func(n *fleet.Node) bool { return slices.ContainsFunc(n.Pods, unguarded) }); len(nodes) > 0 && e.spec.HasChecker() {
+		e.find(Advice, "ExitGuardMissing", "the pods on %s have no exit guard, so deleting one would lose requests: \"kubectl ids restart %s\" adds it", phrase.Some(nodes), e.Name)
 	}
 }
 

@@ -1,0 +1,85 @@
+package exitguard
+
+import (
+	"net/netip"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/prestop"
+)
+
+// pod is a proxy pod that has not finished.
+type pod struct {
+	// token is empty for a pod that has no hook.
+	token     string
+	addresses []netip.Addr
+	// bindsNode means that it holds the node's ports, so that no other pod can take its traffic while it runs.
+	bindsNode, callsOverNetwork bool
+	ready, terminating          bool
+	restarts                    int32
+	// limit is the guard's part of the grace period, and ownGrace the rest.
+	limit, ownGrace time.Duration
+	// stop is nil unless the pod is ready, has a hook and is being stopped.
+	stop *stop
+}
+
+type stop struct {
+	// cleared is when traffic had left, or the limit ran out. It is zero until then.
+	since, cleared time.Time
+	// endpoint is nil unless other pods on the node are taking the traffic.
+	endpoint *endpoint
+}
+
+func newPod(object *corev1.Pod) *pod {
+	if object.Status.Phase == corev1.PodSucceeded || object.Status.Phase == corev1.PodFailed {
+		return nil
+	}
+	added := prestop.AddedSeconds(&object.ObjectMeta)
+	p := &pod{
+		token:       object.Annotations[v1alpha1.ExitGuardAnnotation],
+		bindsNode:   object.Spec.HostNetwork,
+		terminating: object.DeletionTimestamp != nil,
+		limit:       time.Duration(added) * time.Second,
+		ownGrace:    max(briefDrain, time.Duration(ptr.Deref(object.Spec.TerminationGracePeriodSeconds, 0)-added)*time.Second),
+	}
+	for _, condition := range object.Status.Conditions {
+		switch {
+		case condition.Type != corev1.ContainersReady:
+		case condition.Status == corev1.ConditionTrue:
+			p.ready = true
+		case condition.Reason == "PodFailed":
+			// The kubelet says so as soon as it has decided to end a pod itself, while the containers still serve.
+			p.terminating = true
+			p.ready = len(object.Status.ContainerStatuses) > 0 &&
+				!slices.ContainsFunc(object.Status.ContainerStatuses, func(c corev1.ContainerStatus) bool { return !c.Ready })
+		}
+	}
+	for _, container := range slices.Concat(object.Spec.InitContainers, object.Spec.Containers) {
+		p.bindsNode = p.bindsNode || slices.ContainsFunc(container.Ports, func(port corev1.ContainerPort) bool { return port.HostPort > 0 })
+		p.callsOverNetwork = p.callsOverNetwork || container.Name == prestop.WrapperContainer && !object.Spec.HostNetwork
+	}
+	for _, container := range slices.Concat(object.Status.InitContainerStatuses, object.Status.ContainerStatuses) {
+		p.restarts += container.RestartCount
+	}
+	for _, ip := range object.Status.PodIPs {
+		if address, err := netip.ParseAddr(ip.IP); err == nil {
+			p.addresses = append(p.addresses, address)
+		}
+	}
+	return p
+}
+
+// follow carries a stop over from the last sight of the pod, until the pod is unready or its container has restarted.
+func (p *pod) follow(before *pod, now time.Time) {
+	switch {
+	case !p.ready || p.token == "":
+	case before != nil && before.stop != nil && before.restarts == p.restarts && (before.terminating == p.terminating || before.stop.cleared.IsZero()):
+		p.stop = before.stop
+	case p.terminating:
+		p.stop = &stop{since: now}
+	}
+}
