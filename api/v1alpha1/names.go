@@ -36,7 +36,7 @@ const (
 	OverridesAnnotation = Group + "/overrides"
 	// SignalAnnotation holds the key of the detach annotation that is on a Deployment, so that it can come off again.
 	SignalAnnotation = Group + "/signal"
-	// FenceAnnotation, on a Deployment, holds the last generation that was changed only to make a late write fail.
+	// FenceAnnotation, on a Deployment, is changed only to make a late write fail, or to find out whether a write is late.
 	FenceAnnotation = Group + "/fence"
 	// TemplateAnnotation, on a Deployment, holds a generation and the hash of the template that the API server had then.
 	TemplateAnnotation = Group + "/template"

@@ -30,8 +30,6 @@ const (
 	Program = Dir + "/run"
 
 	settingsFile = "settings.json"
-	// copyChunk bounds the unwritten pages that copying charges to a container, whose memory limit is the proxy's.
-	copyChunk = 8 << 20
 )
 
 // settings are what the init container knows and a hook's command line cannot, since the kubelet expands no variable there.
@@ -96,7 +94,7 @@ func installCommand() *cobra.Command {
 	return command
 }
 
-func copySelf() (err error) {
+func copySelf() error {
 	self, err := os.Open("/proc/self/exe")
 	if err != nil {
 		return err
@@ -106,17 +104,8 @@ func copySelf() (err error) {
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, copied.Close()) }()
-	for {
-		if _, err := io.CopyN(copied, self, copyChunk); errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return err
-		}
-		if err := copied.Sync(); err != nil {
-			return err
-		}
-	}
+	_, err = io.Copy(copied, self)
+	return errors.Join(err, copied.Close())
 }
 
 func readSettings() (s settings, err error) {

@@ -54,11 +54,15 @@ func deploymentWrites(s *fleet.Snapshot, intent *fleet.Intent) []Write {
 		!intent.Fence && !needsTemplate(intent) && !needsRecreate(intent) && !unclaimed(s.Set, before) {
 		return annotate(intent)
 	}
-	writes := change(s.Set, before, func(after *appsv1.Deployment) { shape(after, s.Set, intent) })
-	if takesPods := intent.Replicas == 0 || needsTemplate(intent) && intent.Path == v1alpha1.PathDetach; takesPods && len(writes) > 0 {
-		writes[0].Then = stopInOwnTime(intent.Node)
+	if takesPods := intent.Replicas == 0 || needsTemplate(intent) && intent.Path == v1alpha1.PathDetach; takesPods {
+		if deletions := stopInOwnTime(intent.Node); len(deletions) > 0 {
+			// The fence's precondition shows that no other leader has withdrawn the permit for these pods.
+			fenced := before.DeepCopy()
+			fenced.Annotations[v1alpha1.FenceAnnotation] = "at version " + before.ResourceVersion
+			return []Write{{Before: before, After: fenced, ViaStatus: true, Then: deletions}}
+		}
 	}
-	return writes
+	return change(s.Set, before, func(after *appsv1.Deployment) { shape(after, s.Set, intent) })
 }
 
 // annotate records the template as the API server has it, webhooks and defaults included, and asks for a resync.

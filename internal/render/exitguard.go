@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
 
@@ -25,6 +27,9 @@ const (
 	// kubeProxySeconds covers the time by which kube-proxy lags SIGTERM, where no checker can see it catch up.
 	kubeProxySeconds = 3
 )
+
+// wrapperMemory is the least limit under which the wrapper can be copied where the kubelet keeps volumes in memory.
+var wrapperMemory = resource.MustParse("128Mi")
 
 // exitGuardSeconds returns the longest that the exit guard holds a stop. It comes on top of the pod's own grace period.
 func exitGuardSeconds(spec *v1alpha1.IngressDaemonSetSpec) int64 {
@@ -129,8 +134,8 @@ func wrapHook(container *corev1.Container) {
 	container.VolumeMounts = append(container.VolumeMounts, corev1.VolumeMount{Name: prestop.WrapperContainer, MountPath: prestop.Dir, ReadOnly: true})
 }
 
-// addWrapper adds the init container that copies the wrapper in. It asks for what a container of the proxy does, so it
-// needs no more room, keeps the pod's quality of service, and passes every limit that the proxy passes.
+// addWrapper adds the init container that copies the wrapper in. It requests what a container of the proxy does, so it
+// needs no more room, and passes the namespace's rules as the proxy does.
 func addWrapper(pod, checkerPod *corev1.PodSpec, like *corev1.Container, flags ...string) {
 	checker := &checkerPod.Containers[slices.IndexFunc(checkerPod.Containers, isChecker)]
 	wrapper := corev1.Container{
@@ -143,6 +148,13 @@ func addWrapper(pod, checkerPod *corev1.PodSpec, like *corev1.Container, flags .
 		VolumeMounts:    []corev1.VolumeMount{{Name: prestop.WrapperContainer, MountPath: prestop.Dir}},
 		SecurityContext: unprivilegedContainer(),
 		Resources:       *like.Resources.DeepCopy(),
+	}
+	if limit, limited := wrapper.Resources.Limits[corev1.ResourceMemory]; limited && limit.Cmp(wrapperMemory) < 0 {
+		if _, requested := wrapper.Resources.Requests[corev1.ResourceMemory]; !requested {
+			wrapper.Resources.Requests = corev1.ResourceList{corev1.ResourceMemory: limit}
+			maps.Copy(wrapper.Resources.Requests, like.Resources.Requests)
+		}
+		wrapper.Resources.Limits[corev1.ResourceMemory] = wrapperMemory
 	}
 	pod.InitContainers = slices.Insert(pod.InitContainers, 0, wrapper)
 	pod.Volumes = append(pod.Volumes, corev1.Volume{Name: prestop.WrapperContainer, VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}})
@@ -165,9 +177,9 @@ func sleepBeforeStop(pod *corev1.PodSpec) {
 }
 
 // stopInOwnTime returns deletions that give a detached node's pods their own grace period and not the guard's too, which
-// a container that outlasts SIGTERM would use up. They must directly follow the write that takes the pods, since the
-// kubelet keeps the first period that it hears of. The ReplicaSet may make a pod in between and remove it again, so
-// they are made only for the pods that are likely to need them: those that set a period, or have a sidecar.
+// a container that outlasts SIGTERM would use up. They must come before the write that takes the pods, since the kubelet
+// keeps the first period that it hears of. In between, the ReplicaSet makes a pod that never runs. So this is done only
+// for the pods that are likely to need it: those that set a period, or have a sidecar.
 func stopInOwnTime(node *fleet.Node) (writes []Write) {
 	if node.Running == nil {
 		return nil
@@ -177,7 +189,7 @@ func stopInOwnTime(node *fleet.Node) (writes []Write) {
 		return nil
 	}
 	for _, pod := range node.Pods {
-		if fleet.Live(pod) && prestop.AddedSeconds(&pod.ObjectMeta) > 0 {
+		if fleet.Live(pod) && pod.Status.Phase == corev1.PodRunning && prestop.AddedSeconds(&pod.ObjectMeta) > 0 {
 			writes = append(writes, Write{Before: pod, GraceSeconds: ptr.To(max(1, ownGraceSeconds(spec)))})
 		}
 	}

@@ -16,8 +16,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/util/intstr"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mumoshu/ingress-daemonset-controller/test/lab"
 )
@@ -47,7 +47,9 @@ func TestProxysOwnHookRunsOnceTheNodeIsOut(t *testing.T) {
 	s.proxy.Network, s.proxy.PreStop = lab.HostPort, &corev1.LifecycleHandler{HTTPGet: &corev1.HTTPGetAction{
 		Host: lab.HostIP, Port: intstr.FromInt32(port), Path: "/drain?now", HTTPHeaders: []corev1.HTTPHeader{{Name: "X-Why", Value: "stopping"}},
 	}}
-	s.proxy.MemoryLimit = "32Mi"
+	s.proxy.Edit = func(pod *corev1.PodSpec) {
+		pod.Containers[0].Resources.Limits = corev1.ResourceList{corev1.ResourceMemory: resource.MustParse("32Mi")}
+	}
 	s.deploy("")
 	// The hook outlives the health port that the pod was made under.
 	s.healthPort = s.Port()
@@ -65,14 +67,13 @@ func TestProxysOwnHookRunsOnceTheNodeIsOut(t *testing.T) {
 
 func TestExitGuardTrapsNoPod(t *testing.T) {
 	s := parallel(t)
-	s.create("")
-	s.release("v1", func(pod *corev1.PodSpec) {
+	s.proxy.Edit = func(pod *corev1.PodSpec) {
 		alive := &corev1.Probe{ProbeHandler: corev1.ProbeHandler{Exec: &corev1.ExecAction{Command: []string{"sh", "-c", "! test -e /tmp/hung"}}}, PeriodSeconds: 1, TimeoutSeconds: 5}
 		pod.Containers[0].ReadinessProbe, pod.Containers[0].LivenessProbe = alive.DeepCopy(), alive
 		pod.Containers[0].ReadinessProbe.FailureThreshold = 1
 		pod.TerminationGracePeriodSeconds = new(int64(guardLimit.Seconds()))
-	})
-	s.await(s.RolledOut(s.set))
+	}
+	s.deploy("")
 	// This load balancer never lets go of a node, so a guard that waited for it would use all of its time.
 	lb := s.haproxy(lab.HAProxyConfig{Check: lab.NoCheck})
 	s.send(lb)
@@ -109,25 +110,19 @@ func TestExitGuardTrapsNoPod(t *testing.T) {
 
 func TestContainerThatIgnoresSIGTERMIsKilledInItsOwnTimeInARollout(t *testing.T) {
 	s := parallel(t)
-	deaf := func(pod *corev1.PodSpec) {
+	s.proxy.Edit = func(pod *corev1.PodSpec) {
 		pod.Containers = append(pod.Containers, corev1.Container{Name: "sidecar", Image: pod.Containers[0].Image, Command: []string{"sleep", "3600"}})
 		pod.TerminationGracePeriodSeconds = new(int64(2))
 	}
-	s.create(threeAtOnce)
-	s.release("v1", deaf)
-	s.await(s.RolledOut(s.set))
+	s.deploy(threeAtOnce)
 	traffic := s.send(s.haproxy(lab.HAProxyConfig{}))
 	canary := s.podOn("node-1")
 
-	s.release("v2", deaf)
+	s.startRollout()
 
 	s.await(s.terminating(&canary))
-	s.awaitSoon(func(ctx context.Context) error {
-		if err := s.Refresh(ctx, &canary); err != nil || *canary.DeletionGracePeriodSeconds <= 2 {
-			return client.IgnoreNotFound(err)
-		}
-		return fmt.Errorf("%s has %d s", canary.Name, *canary.DeletionGracePeriodSeconds)
-	})
+	assert.EqualValues(t, 2, *canary.DeletionGracePeriodSeconds)
+	s.awaitSoon(s.gone([]corev1.Pod{canary}))
 	s.finishRollout()
 	traffic.requireNoLoss(3)
 }

@@ -32,6 +32,7 @@ type soak struct {
 	*scenario
 	random   *rand.Rand
 	releases int
+	lb       *lab.HAProxy
 }
 
 // fault strikes while a node is in a phase, and returns once what it broke works again. It reports whether it was the
@@ -40,6 +41,8 @@ type fault struct {
 	name   string
 	phase  v1alpha1.NodePhase
 	strike func(s *soak, node v1alpha1.NodeStatus) (landed bool)
+	// alsoOut is how many nodes it takes out of the load balancer itself, beside the rollout's one.
+	alsoOut int
 }
 
 // strikesPerFault bounds how often a fault that misses is repeated.
@@ -49,14 +52,20 @@ func drawFaults(random *rand.Rand) []fault {
 	phases := []v1alpha1.NodePhase{v1alpha1.NodePreparing, v1alpha1.NodeDetaching, v1alpha1.NodeUpdating, v1alpha1.NodeAttaching}
 	anyPhase := func() v1alpha1.NodePhase { return phases[random.IntN(len(phases))] }
 	faults := []fault{
-		{"restart the API server", anyPhase(), (*soak).restartAPIServer},
-		{"restart etcd", anyPhase(), (*soak).restartEtcd},
-		{"cut the node off", anyPhase(), (*soak).cutOff},
-		{"kill the checker in mid-detach", v1alpha1.NodeDetaching, (*soak).killChecker},
-		{"fail over to the standby", anyPhase(), (*soak).failOver},
+		{"restart the API server", anyPhase(), (*soak).restartAPIServer, 0},
+		{"restart etcd", anyPhase(), (*soak).restartEtcd, 0},
+		{"cut the node off", anyPhase(), (*soak).cutOff, 0},
+		{"kill the checker in mid-detach", v1alpha1.NodeDetaching, (*soak).killChecker, 0},
+		{"fail over to the standby", anyPhase(), (*soak).failOver, 0},
+		{"delete every checker", anyPhase(), (*soak).deleteCheckers, 0},
+		{"restart every Deployment", anyPhase(), (*soak).restartDeployments, 0},
+		{"taint a node NoExecute", anyPhase(), stopping((*soak).taintNoExecute), 1},
+		{"drain a node past the webhook", anyPhase(), stopping((*soak).drainPastWebhook), 1},
+		{"edit a Deployment past the policy", anyPhase(), stopping((*soak).editDeployment), 1},
 	}
 	for _, phase := range phases {
-		faults = append(faults, fault{"kill the leader in " + string(phase), phase, (*soak).killLeader})
+		faults = append(faults, fault{"kill the leader in " + string(phase), phase, (*soak).killLeader, 0},
+			fault{"delete a pod in " + string(phase), phase, stopping((*soak).deletePod), 1})
 	}
 	random.Shuffle(len(faults), func(i, j int) { faults[i], faults[j] = faults[j], faults[i] })
 	return faults
@@ -72,6 +81,7 @@ func TestSoak(t *testing.T) {
 	s.deploy("")
 	// While a killed checker restarts its probes fail, and these timers are what lets the load balancer bear that.
 	lb := s.haproxy(lab.HAProxyConfig{Inter: time.Second, Fall: 3})
+	s.lb = lb
 	s.await(lab.Serves(lb, s.Nodes))
 	traffic := &traffic{
 		scenario: s.scenario, lb: lb, stopWatching: lab.Watch(t.Context(), lb),
@@ -87,12 +97,16 @@ func TestSoak(t *testing.T) {
 				break
 			}
 			for try, hit := 0, false; !hit && try < strikesPerFault; try++ {
+				stopWatching := lab.Watch(t.Context(), lb)
 				node := s.catch(fault.phase)
 				t.Logf("%s: %s while %s is %s", time.Now().Format(time.TimeOnly), fault.name, node.Name, node.Phase)
 				hit = fault.strike(s, node)
 				struck++
 				report := traffic.load.Report()
 				require.Zero(t, len(report.Failures), report.String())
+				low, err := stopWatching()
+				require.NoError(t, err)
+				require.GreaterOrEqual(t, len(low.Serving), len(s.Nodes)-1-fault.alsoOut, "fewest nodes: %s", low)
 				if hit {
 					landed[fault.name]++
 				}
@@ -109,7 +123,7 @@ func TestSoak(t *testing.T) {
 		t.Logf("%4d landed: %s", landed[name], name)
 	}
 	require.Less(t, time.Since(started), *soakDuration+soakOvertime, "the load lasted to the end")
-	traffic.requireNoLoss(5)
+	traffic.requireNoLoss(4)
 }
 
 // soakOvertime allows for a whole round of faults, and the last rollout.
@@ -212,11 +226,9 @@ func (s *soak) cutOff(caught v1alpha1.NodeStatus) bool {
 }
 
 func (s *soak) killChecker(node v1alpha1.NodeStatus) bool {
-	var checkers corev1.PodList
-	s.must(s.List(s.ctx, &checkers, client.InNamespace(s.Namespace), client.MatchingFields{"spec.nodeName": node.Name},
-		client.MatchingLabels{v1alpha1.ComponentLabel: v1alpha1.ComponentChecker}))
-	require.Len(s.t, checkers.Items, 1)
-	checker := &checkers.Items[0]
+	checkers := slices.DeleteFunc(s.checkers(), func(pod corev1.Pod) bool { return pod.Spec.NodeName != node.Name })
+	require.Len(s.t, checkers, 1)
+	checker := &checkers[0]
 	s.must(s.Kill(s.ctx, checker))
 	landed := s.remains(node)
 	killed := checker.Status.ContainerStatuses[0].ContainerID

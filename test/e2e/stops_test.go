@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -114,7 +115,10 @@ func TestStopsOfAWholeNodeLoseNothing(t *testing.T) {
 	var sets []deployed
 	for _, kind := range proxyKinds {
 		s := exclusive(t)
-		s.proxy.Network, s.proxy.PreStop, s.proxy.CPURequest = kind.network, kind.hook, "100m"
+		s.proxy.Network, s.proxy.PreStop = kind.network, kind.hook
+		s.proxy.Edit = func(pod *corev1.PodSpec) {
+			pod.Containers[0].Resources.Requests = corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("100m")}
+		}
 		s.create("")
 		sets = append(sets, deployed{scenario: s})
 	}

@@ -108,7 +108,7 @@ func (s *scenario) addNode(name string) {
 		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{poolLabel: s.namespace, corev1.LabelHostname: "not-its-name"}},
 		Status: corev1.NodeStatus{
 			Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}},
-			Addresses:  []corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: fmt.Sprintf("192.0.2.%d", len(s.nodes))}},
+			Addresses:  []corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: fmt.Sprintf("127.0.1.%d", len(s.nodes))}},
 		},
 	})
 }

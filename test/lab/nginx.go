@@ -8,7 +8,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/util/intstr"
 )
 
@@ -42,8 +41,8 @@ type Nginx struct {
 	NoReadinessProbe bool
 	// FailsSelfTest makes it answer 500 on SelfTestPath, and nowhere else.
 	FailsSelfTest bool
-	// CPURequest and MemoryLimit are quantities, if set.
-	CPURequest, MemoryLimit string
+	// Edit, if set, has the last word on every revision's pod.
+	Edit func(*corev1.PodSpec)
 	// PreStop, if set, is its own hook.
 	PreStop *corev1.LifecycleHandler
 }
@@ -71,12 +70,6 @@ func (n Nginx) Template(revision string) corev1.PodTemplateSpec {
 	if n.MetricsPort != 0 {
 		container.Ports = append(container.Ports, n.declare("metrics", n.MetricsPort))
 	}
-	if n.CPURequest != "" {
-		container.Resources.Requests = corev1.ResourceList{corev1.ResourceCPU: resource.MustParse(n.CPURequest)}
-	}
-	if n.MemoryLimit != "" {
-		container.Resources.Limits = corev1.ResourceList{corev1.ResourceMemory: resource.MustParse(n.MemoryLimit)}
-	}
 	if n.PreStop != nil {
 		container.Lifecycle = &corev1.Lifecycle{PreStop: n.PreStop.DeepCopy()}
 	}
@@ -95,6 +88,9 @@ func (n Nginx) Template(revision string) corev1.PodTemplateSpec {
 		Containers: []corev1.Container{container},
 	}}
 	template.Labels = n.Labels()
+	if n.Edit != nil {
+		n.Edit(&template.Spec)
+	}
 	return template
 }
 

@@ -163,6 +163,7 @@ func (m *machine) start(name string) {
 		case does == crashes:
 			container = crashLooping(container)
 		default:
+			pod.Status.Phase = corev1.PodRunning
 			container.State.Running, container.Ready = &corev1.ContainerStateRunning{}, does != neverReady && does != refused
 		}
 		number := m.w.next()

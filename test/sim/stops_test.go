@@ -251,3 +251,15 @@ func TestPodThatWaitsForItsPredecessorToExitIsNotBlamed(t *testing.T) {
 	w.run(5 * time.Minute)
 	assert.Empty(t, e.set().Status.FailedRevision)
 }
+
+func TestPodsThatSetAGracePeriodAreDeletedAheadOfTheirDeploymentAndOnlyOnceDetached(t *testing.T) {
+	for crashAt := range 60 {
+		w, e := story(t, 1, behind(agentCheck), func(e *edge) { e.spec.Template.Spec.TerminationGracePeriodSeconds = new(int64(5)) })
+		w.beforeDeploymentWrite(func(d *appsv1.Deployment) {
+			old := slices.DeleteFunc(e.posts[d.Annotations[v1alpha1.NodeAnnotation]].proxies(), func(pod *corev1.Pod) bool { return pod.Spec.Containers[0].Image != "works:0" })
+			w.require(countReady(old...) == 0, "the ReplicaSet would delete the pods of %s with the guard's grace period too", d.Name)
+		})
+		w.faults.crashAt = crashAt
+		e.timeRollout()
+	}
+}
