@@ -8,6 +8,7 @@ import (
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/fleet"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/kubelet"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/preflight"
 )
 
@@ -20,6 +21,12 @@ func (r *Reconciler) answer(ctx context.Context, set *v1alpha1.IngressDaemonSet,
 	switch {
 	case question.Preflight != nil:
 		return preflight.Check(ctx, r.Client, r.Live, set, question.Preflight)
+	case question.PendingPods:
+		return preflight.PendingPods(ctx, r.Live)
+	case question.Warning != nil:
+		return kubelet.LastWarning(ctx, r.Live, question.Warning)
+	case question.Log != nil:
+		return r.ReadLog(ctx, question.Log)
 	case question.Mailbox != nil:
 		return r.callDriverIfCurrent(ctx, question.ID, question.Mailbox)
 	}

@@ -36,9 +36,10 @@ type Reconciler struct {
 	Policy     fleet.Policy
 	Clock      clock.PassiveClock
 	Events     events.EventRecorder
-	// CallDriver and Query reach what lies outside the cluster's API.
+	// CallDriver, Query and ReadLog reach what the clients above cannot.
 	CallDriver func(ctx context.Context, namespace, recordID string, backend *v1alpha1.Backend) fleet.Answer
 	Query      func(ctx context.Context, query string) fleet.Answer
+	ReadLog    func(ctx context.Context, crash *fleet.Crash) fleet.Answer
 	// Spawn runs a slow call in the background, and Enqueue asks for another pass over a set.
 	Spawn   func(func())
 	Enqueue func(client.ObjectKey)

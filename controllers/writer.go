@@ -49,7 +49,7 @@ func (w *writer) apply(ctx context.Context, snapshot *fleet.Snapshot, decision *
 		writes = append(writes, render.Node(snapshot, &decision.Intents[i])...)
 	}
 	writes = append(writes, render.DisruptionBudget(snapshot, decision.Intents, decision.Status.DesiredNodes)...)
-	writes = append(writes, render.History(snapshot, &decision.Status)...)
+	writes = append(writes, render.History(snapshot, &decision.Status, decision.Fallback)...)
 	err := errors.Join(
 		w.inOrder(ctx, render.Checker(snapshot, decision.Intents)),
 		inParallel(w.Workers, writes, func(write render.Write) error { return w.write(ctx, write) }),

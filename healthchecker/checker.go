@@ -4,6 +4,7 @@ import (
 	"context"
 	"net"
 	"net/netip"
+	"slices"
 	"sync"
 	"time"
 
@@ -14,6 +15,8 @@ import (
 	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/conntrack"
 	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/exitguard"
 	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/judge"
+	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/portuse"
+	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/verify"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/alarm"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/phrase"
 )
@@ -38,9 +41,11 @@ type checker struct {
 	ready func()
 
 	// mutex guards the fields below it. The sensor calls in with its own lock held, so it is never called under this one.
-	mutex sync.Mutex
-	judge *judge.Judge
-	sight sight
+	mutex    sync.Mutex
+	judge    *judge.Judge
+	sight    sight
+	verifier verify.Verifier
+	portUse  portuse.Tracker
 	// reconsider is closed when a held probe may be due. It is nil while none is held.
 	reconsider chan struct{}
 	retired    bool
@@ -196,6 +201,9 @@ func (c *checker) pass(ctx context.Context) time.Time {
 	}
 	spec := j.Spec()
 	wake := alarm.Clock{Now: heard, Wake: c.hooks.decide(&spec, &status, c.sensor, heard)}
+	c.verifier.Report(&status, now)
+	c.portUse.Report(&status, spec.WatchTraffic, &wake)
+	c.verifyPods(ctx, &wake)
 	c.look(ctx, now)
 	c.log(ctx, status, blind)
 	c.metrics.observe(status, j.Watching(), blind == "")
@@ -225,7 +233,13 @@ func (c *checker) takeIn(view clusterView) conntrack.Scope {
 			j.SetNode(view.node, now)
 		}
 		proxies = judge.Proxies(view.pods, c.options.set, j.Spec().Adopt)
-		j.SetReadyPods(judge.ReadyPods(proxies), now)
+		ready := judge.ReadyPods(proxies)
+		if view.node != nil {
+			c.portUse.Set(view.node, now)
+			c.verifier.Set(view.node, slices.DeleteFunc(slices.Clone(proxies), func(pod *corev1.Pod) bool { return !slices.Contains(ready, pod.Name) }))
+		}
+		j.SetUnverified(c.verifier.Withholding(), now)
+		j.SetReadyPods(ready, now)
 	}
 	var followed []netip.Addr
 	c.hooks.with(func(g *exitguard.Guard) {
@@ -236,7 +250,7 @@ func (c *checker) takeIn(view clusterView) conntrack.Scope {
 	j.SetAPIAway(view.away, now)
 	c.wakeHeld()
 	scope := scopeOf(j, proxies)
-	scope.Followed = followed
+	scope.Followed, scope.Sampled = followed, sensorPorts(c.portUse.Sampled(now))
 	return scope
 }
 

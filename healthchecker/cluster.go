@@ -107,7 +107,7 @@ func slimPod(pod *corev1.Pod) *corev1.Pod {
 		Spec:       corev1.PodSpec{HostNetwork: pod.Spec.HostNetwork},
 		Status:     corev1.PodStatus{Phase: pod.Status.Phase, Conditions: pod.Status.Conditions, PodIPs: pod.Status.PodIPs},
 	}
-	if _, guarded := pod.Annotations[v1alpha1.ExitGuardAnnotation]; guarded {
+	if pod.Labels[v1alpha1.ComponentLabel] == v1alpha1.ComponentProxy {
 		slim.Annotations, slim.Spec, slim.Status = pod.Annotations, pod.Spec, pod.Status
 	}
 	return slim

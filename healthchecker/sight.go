@@ -62,15 +62,8 @@ func scopeOf(j *judge.Judge, proxies []*corev1.Pod) conntrack.Scope {
 	for _, port := range j.HealthPorts() {
 		scope.HealthPorts = append(scope.HealthPorts, uint16(port))
 	}
-	if !j.Watching() {
-		return scope
-	}
-	for _, port := range j.Spec().TrafficPorts {
-		protocol := uint8(syscall.IPPROTO_TCP)
-		if port.Protocol == corev1.ProtocolUDP {
-			protocol = syscall.IPPROTO_UDP
-		}
-		scope.TrafficPorts = append(scope.TrafficPorts, conntrack.Port{Number: uint16(port.Port), Protocol: protocol})
+	if j.Watching() {
+		scope.TrafficPorts = sensorPorts(j.Spec().TrafficPorts)
 	}
 	for _, pod := range proxies {
 		if pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed {
@@ -83,6 +76,33 @@ func scopeOf(j *judge.Judge, proxies []*corev1.Pod) conntrack.Scope {
 		}
 	}
 	return scope
+}
+
+func sensorPorts(ports []v1alpha1.TrafficPort) (converted []conntrack.Port) {
+	for _, port := range ports {
+		protocol := uint8(syscall.IPPROTO_TCP)
+		if port.Protocol == corev1.ProtocolUDP {
+			protocol = syscall.IPPROTO_UDP
+		}
+		converted = append(converted, conntrack.Port{Number: uint16(port.Port), Protocol: protocol})
+	}
+	return converted
+}
+
+func trafficPort(port conntrack.Port) v1alpha1.TrafficPort {
+	if port.Protocol == syscall.IPPROTO_UDP {
+		return v1alpha1.TrafficPort{Port: int32(port.Number), Protocol: corev1.ProtocolUDP}
+	}
+	return v1alpha1.TrafficPort{Port: int32(port.Number), Protocol: corev1.ProtocolTCP}
+}
+
+// PortUsed leaves out the attempts that scanners make on a port where nothing listens.
+func (c *checker) PortUsed(port conntrack.Port) {
+	c.tell(func(j *judge.Judge, now time.Time) {
+		if used := trafficPort(port); used.Protocol == corev1.ProtocolUDP || j.Accepts(used.Port) {
+			c.portUse.Saw(used, now)
+		}
+	})
 }
 
 func (c *checker) Knock(from netip.AddrPort, port uint16) {
@@ -169,6 +189,11 @@ func (c *checker) count(census judge.Census) {
 		if c.sight.counting = false; err != nil {
 			c.sight.censusErr, c.sight.censusFailed = err, now
 			return
+		}
+		for port, connections := range counted.ByPort {
+			if census.Past {
+				c.portUse.Counted(trafficPort(port), connections, now)
+			}
 		}
 		j.Counted(census, counted.Open, past, now)
 	})

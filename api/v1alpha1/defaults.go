@@ -97,6 +97,11 @@ func (r *RollingUpdate) PodLimits(pods int32) (unavailable, surge int) {
 // PullsAhead returns prePull.
 func (r *RollingUpdate) PullsAhead() bool { return ptr.Deref(r.PrePull, true) }
 
+// Probation returns probationSeconds.
+func (r *RollingUpdate) Probation() time.Duration {
+	return ptr.Deref(r.ProbationSeconds, 600).Duration()
+}
+
 // Size returns how many nodes the canary takes.
 func (c *Canary) Size() int { return int(ptr.Deref(c.Nodes, 1)) }
 

@@ -49,6 +49,7 @@ type IngressDaemonSetList struct {
 // +kubebuilder:validation:XValidation:rule="!has(self.loadBalancer) || !has(self.loadBalancer.agentCheckPort) || self.loadBalancer.agentCheckPort == 0 || (has(self.healthCheckNodePorts) && self.healthCheckNodePorts.size() > 0 && !(self.loadBalancer.agentCheckPort in self.healthCheckNodePorts))",fieldPath=".loadBalancer.agentCheckPort",message="the health checker serves agentCheckPort: set healthCheckNodePorts too, to a different port"
 // +kubebuilder:validation:XValidation:rule="!has(self.healthChecker) || !has(self.healthChecker.metricsPort) || self.healthChecker.metricsPort == 0 || !((has(self.healthCheckNodePorts) && self.healthChecker.metricsPort in self.healthCheckNodePorts) || (has(self.loadBalancer) && has(self.loadBalancer.agentCheckPort) && self.loadBalancer.agentCheckPort == self.healthChecker.metricsPort))",fieldPath=".healthChecker.metricsPort",message="metrics need a port of their own: choose one that is not in healthCheckNodePorts or agentCheckPort"
 // +kubebuilder:validation:XValidation:rule="!has(self.podsPerNode) || self.podsPerNode == 1 || !self.template.spec.containers.exists(c, has(c.ports) && c.ports.exists(p, (has(p.hostPort) && p.hostPort > 0) || (has(self.template.spec.hostNetwork) && self.template.spec.hostNetwork)))",fieldPath=".podsPerNode",messageExpression="'only one pod on a node can hold host port %d: set podsPerNode to 1, or drop the host port and use a NodePort Service'.format([self.template.spec.containers.map(c, has(c.ports) && c.ports.size() > 0 ? c.ports.map(p, has(self.template.spec.hostNetwork) && self.template.spec.hostNetwork ? p.containerPort : has(p.hostPort) ? p.hostPort : 0).max() : 0).max()])"
+// +kubebuilder:validation:XValidation:rule="!has(self.verify) || self.verify.size() == 0 || (has(self.healthCheckNodePorts) && self.healthCheckNodePorts.size() > 0)",fieldPath=".verify",message="the health checker sends these requests: set healthCheckNodePorts too, or remove verify"
 // +kubebuilder:validation:XValidation:rule="!has(self.template.spec.nodeName) || self.template.spec.nodeName.size() == 0",fieldPath=".template.spec.nodeName",message="the controller places each pod: remove nodeName and choose nodes with nodeSelector"
 // +kubebuilder:validation:XValidation:rule="!has(self.template.spec.restartPolicy) || self.template.spec.restartPolicy == 'Always'",fieldPath=".template.spec.restartPolicy",message="a proxy runs for good: remove restartPolicy or set it to Always"
 type IngressDaemonSetSpec struct {
@@ -101,6 +102,11 @@ type IngressDaemonSetSpec struct {
 	// +listMapKey=name
 	// +optional
 	Overrides []Override `json:"overrides,omitempty"`
+	// Requests that each pod of a new revision must answer before its node gets traffic. A change restarts no pod.
+	// +kubebuilder:validation:MaxItems=16
+	// +listType=atomic
+	// +optional
+	Verify []VerifyRequest `json:"verify,omitempty"`
 	// How the nodes are updated.
 	// +optional
 	UpdateStrategy UpdateStrategy `json:"updateStrategy,omitzero"`
@@ -126,6 +132,32 @@ func (s *IngressDaemonSetSpec) UnmarshalJSON(data []byte) error {
 // Seconds is a length of time.
 // +kubebuilder:validation:XValidation:rule="self >= 0",message="must not be negative: use 0 or more seconds"
 type Seconds int32
+
+// VerifyRequest is a GET request that the health checker sends to a new pod on its own node. It follows no redirect and
+// checks no certificate.
+type VerifyRequest struct {
+	// A port of the pod, or the host port that leads to one.
+	// +kubebuilder:validation:XValidation:rule="self >= 1 && self <= 65535",message="use a port from 1 to 65535"
+	Port int32 `json:"port"`
+	// The path and query. Defaults to /.
+	// +kubebuilder:validation:MaxLength=1024
+	// +kubebuilder:validation:XValidation:rule="self.matches('^(/([!-$&-~]|%[0-9A-Fa-f]{2})*)?$')",message="start with / and percent-encode spaces, % and all that is not ASCII, such as /healthz"
+	// +optional
+	Path string `json:"path,omitempty"`
+	// The Host header, and the server name under HTTPS. Defaults to the pod's address.
+	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:XValidation:rule="self.matches('^([-A-Za-z0-9_.]+(:[0-9]{1,5})?)?$')",message="use a host name with no scheme and no path, such as shop.example.com"
+	// +optional
+	Host string `json:"host,omitempty"`
+	// HTTP, the default, or HTTPS.
+	// +kubebuilder:validation:Enum=HTTP;HTTPS
+	// +optional
+	Scheme corev1.URIScheme `json:"scheme,omitempty"`
+	// The status code that the answer must have. Defaults to 200.
+	// +kubebuilder:validation:XValidation:rule="self >= 200 && self <= 599",message="use a status code from 200 to 599"
+	// +optional
+	Status int32 `json:"status,omitempty"`
+}
 
 // HealthChecker adjusts the health checker's pods.
 type HealthChecker struct {

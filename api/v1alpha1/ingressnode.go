@@ -78,6 +78,9 @@ type IngressNodeSpec struct {
 	// What a proxy's preStop hook waits for.
 	// +optional
 	ExitGuard *ExitGuard `json:"exitGuard,omitempty"`
+	// What the pods of a revision that is not yet known to be good must answer.
+	// +optional
+	Verify *Verification `json:"verify,omitempty"`
 	// Pods of another workload that count as this node's proxies, besides the set's own.
 	// +optional
 	Adopt *metav1.LabelSelector `json:"adopt,omitempty"`
@@ -97,6 +100,36 @@ type ExitGuard struct {
 	// Whether to wait for the probers only. Set while the set is being deleted, when the load balancer may fail open.
 	// +optional
 	IgnoreTraffic bool `json:"ignoreTraffic,omitempty"`
+}
+
+// Verification is spec.verify as it applies on one node.
+type Verification struct {
+	// The revision whose pods are asked.
+	Revision string `json:"revision"`
+	// The requests, each with a port of the pod itself.
+	// +kubebuilder:validation:MaxItems=16
+	Requests []VerifyRequest `json:"requests"`
+}
+
+// VerifyFailure says why a pod has not passed.
+type VerifyFailure struct {
+	// The request, and what came of it. It holds nothing of the answer but its status code.
+	// +kubebuilder:validation:MaxLength=256
+	Message string `json:"message"`
+	// Whether the pod has been failing for a minute.
+	// +optional
+	Lasting bool `json:"lasting,omitempty"`
+}
+
+// PortUse is a traffic port that clients use.
+type PortUse struct {
+	// The port number on the node.
+	Port int32 `json:"port"`
+	// TCP or UDP.
+	Protocol corev1.Protocol `json:"protocol"`
+	// How many connections were open or had lately closed when traffic began to be watched. Reported while it is.
+	// +optional
+	Connections int32 `json:"connections,omitempty"`
 }
 
 // TrafficPort is a port on which a node takes traffic.
@@ -167,6 +200,15 @@ type IngressNodeStatus struct {
 	// The names of the node's proxy pods that are ready and not terminating, sorted.
 	// +optional
 	ReadyPods []string `json:"readyPods,omitempty"`
+	// The names of the pods that have answered every request of verify, sorted.
+	// +optional
+	VerifiedPods []string `json:"verifiedPods,omitempty"`
+	// Why a pod has not, if one has been tried.
+	// +optional
+	VerifyFailure *VerifyFailure `json:"verifyFailure,omitempty"`
+	// The traffic ports that have had a connection from another machine in the last ten minutes.
+	// +optional
+	PortsInUse []PortUse `json:"portsInUse,omitempty"`
 	// The TCP traffic ports that accepted a connection since readyPods last changed. Reported while traffic is watched.
 	// +optional
 	AcceptingPorts []int32 `json:"acceptingPorts,omitempty"`

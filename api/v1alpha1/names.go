@@ -44,6 +44,8 @@ const (
 	RepairAnnotation = Group + "/repair"
 	// ResyncAnnotation is changed only to make Kubernetes' own controller look at a Deployment or a DaemonSet again.
 	ResyncAnnotation = Group + "/resync"
+	// RejectedAnnotation, on a Deployment, holds when the kubelet last rejected its pod, a space, and the kubelet's words.
+	RejectedAnnotation = Group + "/rejected"
 	// ExitGuardAnnotation, on a pod, holds the token by which its preStop hooks name it to the checker.
 	ExitGuardAnnotation = Group + "/exit-guard"
 	// ExitGuardSecondsAnnotation, on a pod, holds how many seconds of its grace period were added for the exit guard.
@@ -62,7 +64,8 @@ const (
 const (
 	// HoldAnnotation, on a Node, keeps it out of every set's load balancer.
 	HoldAnnotation = Group + "/hold"
-	// PromoteAnnotation, on a set, ends the canary of the revision that it names. See Request for the value.
+	// PromoteAnnotation, on a set, ends the canary of the revision that it names, or lets it drop a port. See Request for
+	// the value.
 	PromoteAnnotation = Group + "/promote"
 	// AbortAnnotation, on a set, sends every node of the named revision back to the last good one.
 	AbortAnnotation = Group + "/abort"
@@ -71,6 +74,9 @@ const (
 	// SkipAnnotation, on a set, leaves nodes out of the named revision's rollout. Its detail lists them with commas.
 	SkipAnnotation = Group + "/skip"
 )
+
+// ReservedTaint keeps other pods from taking the room that a node's old proxy frees for its new one.
+const ReservedTaint = Group + "/reserved"
 
 // Finalizer keeps a set until its nodes are out of the load balancer and its marks are off them.
 const Finalizer = Group + "/detach"

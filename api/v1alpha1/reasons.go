@@ -23,6 +23,7 @@ const (
 	ReasonCheckerUnavailable = "CheckerUnavailable"
 	ReasonNoDetachSignal     = "NoDetachSignal"
 	ReasonPreflightFailed    = "PreflightFailed"
+	ReasonPortDropped        = "PortDropped"
 	ReasonImagePullFailed    = "ImagePullFailed"
 	ReasonAtMinAvailable     = "AtMinAvailableNodes"
 	ReasonDetachTimedOut     = "DetachTimedOut"

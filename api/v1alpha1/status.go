@@ -43,6 +43,12 @@ type IngressDaemonSetStatus struct {
 	// The update revision, once it has served on a node and passed its canary, if there is one.
 	// +optional
 	ProvenRevision string `json:"provenRevision,omitempty"`
+	// The update revision, if someone has let it drop ports that have traffic.
+	// +optional
+	MayDropPorts string `json:"mayDropPorts,omitempty"`
+	// The last rollout that ended. Its revision is on probation for probationSeconds from then.
+	// +optional
+	Probation *Probation `json:"probation,omitempty"`
 	// The update revision, if it failed. It is not tried again until the template changes or someone retries.
 	// +optional
 	FailedRevision string `json:"failedRevision,omitempty"`
@@ -104,6 +110,24 @@ type Halt struct {
 	Message string `json:"message"`
 	// The generation of the spec under which it happened.
 	Generation int64 `json:"generation"`
+	// The nodes whose detach timed out.
+	// +listType=atomic
+	// +optional
+	Nodes []string `json:"nodes,omitempty"`
+	// The last lines that the crashed container logged. They are kept here and nowhere else.
+	// +listType=atomic
+	// +optional
+	Log []string `json:"log,omitempty"`
+}
+
+// Probation is what it takes to undo a rollout that has ended.
+type Probation struct {
+	// The revision that was rolled out.
+	Revision string `json:"revision"`
+	// The last good revision before it.
+	Fallback string `json:"fallback"`
+	// When the rollout ended.
+	Since metav1.MicroTime `json:"since"`
 }
 
 // CanaryStatus describes a canary that is baking.
@@ -224,10 +248,13 @@ const (
 	GatePreflight   Gate = "Preflight"
 	GateImages      Gate = "Images"
 	GateChecker     Gate = "Checker"
+	GatePorts       Gate = "Ports"
+	GateRestarts    Gate = "Restarts"
 	GateTurn        Gate = "Turn"
 	GateBudget      Gate = "Budget"
 	GateFloor       Gate = "MinAvailableNodes"
 	GateSignals     Gate = "Signals"
+	GateRoom        Gate = "Room"
 	GateGracePeriod Gate = "GracePeriod"
 	GateTimestamp   Gate = "Timestamp"
 	GateDriver      Gate = "Driver"
@@ -268,6 +295,9 @@ type NodeStatus struct {
 	// How many probes in a row it may fail while it waits for a slot.
 	// +optional
 	Countdown int32 `json:"countdown,omitempty"`
+	// Whether it is tainted while its pods are replaced, because another pod waits for their room.
+	// +optional
+	Reserved bool `json:"reserved,omitempty"`
 	// The generation of its Deployment whose pods were last allowed to be taken. The node does not return before the
 	// Deployment has changed since.
 	// +optional

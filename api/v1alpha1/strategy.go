@@ -53,13 +53,18 @@ type RollingUpdate struct {
 	// +kubebuilder:validation:XValidation:rule="self.size() == 0 || !format.qualifiedName().validate(self).hasValue()",message="use a label key, such as topology.kubernetes.io/zone"
 	// +optional
 	TopologyKey string `json:"topologyKey,omitempty"`
-	// Whether new images are pulled onto a node while it still serves. Defaults to true.
+	// Whether a helper pod pulls new images onto a node while it still serves, and tries the volumes and security
+	// settings on its kubelet. Defaults to true.
 	// +optional
 	PrePull *bool `json:"prePull,omitempty"`
 	// What becomes of a node whose new pods fail: Rollback, the default, returns it to the last good revision; Pause
 	// leaves it for inspection. Either way the rollout stops.
 	// +optional
 	OnFailure FailurePolicy `json:"onFailure,omitempty"`
+	// For how long after a rollout a crash loop still sends every node back to the revision before. The set is Ready
+	// meanwhile. Defaults to 600.
+	// +optional
+	ProbationSeconds *Seconds `json:"probationSeconds,omitempty"`
 	// Tries each new revision on a few nodes before the rest.
 	// +optional
 	Canary *Canary `json:"canary,omitempty"`

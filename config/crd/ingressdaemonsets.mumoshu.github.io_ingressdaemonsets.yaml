@@ -4502,9 +4502,19 @@ spec:
                         - Pause
                         type: string
                       prePull:
-                        description: Whether new images are pulled onto a node while
-                          it still serves. Defaults to true.
+                        description: |-
+                          Whether a helper pod pulls new images onto a node while it still serves, and tries the volumes and security
+                          settings on its kubelet. Defaults to true.
                         type: boolean
+                      probationSeconds:
+                        description: |-
+                          For how long after a rollout a crash loop still sends every node back to the revision before. The set is Ready
+                          meanwhile. Defaults to 600.
+                        format: int32
+                        type: integer
+                        x-kubernetes-validations:
+                        - message: 'must not be negative: use 0 or more seconds'
+                          rule: self >= 0
                       topologyKey:
                         description: A Node label whose values are zones. One zone
                           is finished before the next starts, in alphabetical order.
@@ -4565,6 +4575,59 @@ spec:
                     - RollingUpdate
                     type: string
                 type: object
+              verify:
+                description: Requests that each pod of a new revision must answer
+                  before its node gets traffic. A change restarts no pod.
+                items:
+                  description: |-
+                    VerifyRequest is a GET request that the health checker sends to a new pod on its own node. It follows no redirect and
+                    checks no certificate.
+                  properties:
+                    host:
+                      description: The Host header, and the server name under HTTPS.
+                        Defaults to the pod's address.
+                      maxLength: 253
+                      type: string
+                      x-kubernetes-validations:
+                      - message: use a host name with no scheme and no path, such
+                          as shop.example.com
+                        rule: self.matches('^([-A-Za-z0-9_.]+(:[0-9]{1,5})?)?$')
+                    path:
+                      description: The path and query. Defaults to /.
+                      maxLength: 1024
+                      type: string
+                      x-kubernetes-validations:
+                      - message: start with / and percent-encode spaces, % and all
+                          that is not ASCII, such as /healthz
+                        rule: self.matches('^(/([!-$&-~]|%[0-9A-Fa-f]{2})*)?$')
+                    port:
+                      description: A port of the pod, or the host port that leads
+                        to one.
+                      format: int32
+                      type: integer
+                      x-kubernetes-validations:
+                      - message: use a port from 1 to 65535
+                        rule: self >= 1 && self <= 65535
+                    scheme:
+                      description: HTTP, the default, or HTTPS.
+                      enum:
+                      - HTTP
+                      - HTTPS
+                      type: string
+                    status:
+                      description: The status code that the answer must have. Defaults
+                        to 200.
+                      format: int32
+                      type: integer
+                      x-kubernetes-validations:
+                      - message: use a status code from 200 to 599
+                        rule: self >= 200 && self <= 599
+                  required:
+                  - port
+                  type: object
+                maxItems: 16
+                type: array
+                x-kubernetes-list-type: atomic
             required:
             - template
             type: object
@@ -4593,6 +4656,11 @@ spec:
               rule: '!has(self.podsPerNode) || self.podsPerNode == 1 || !self.template.spec.containers.exists(c,
                 has(c.ports) && c.ports.exists(p, (has(p.hostPort) && p.hostPort >
                 0) || (has(self.template.spec.hostNetwork) && self.template.spec.hostNetwork)))'
+            - fieldPath: .verify
+              message: 'the health checker sends these requests: set healthCheckNodePorts
+                too, or remove verify'
+              rule: '!has(self.verify) || self.verify.size() == 0 || (has(self.healthCheckNodePorts)
+                && self.healthCheckNodePorts.size() > 0)'
             - fieldPath: .template.spec.nodeName
               message: 'the controller places each pod: remove nodeName and choose
                 nodes with nodeSelector'
@@ -4708,9 +4776,22 @@ spec:
                     description: The generation of the spec under which it happened.
                     format: int64
                     type: integer
+                  log:
+                    description: The last lines that the crashed container logged.
+                      They are kept here and nowhere else.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
                   message:
                     description: What happened, and what to do about it.
                     type: string
+                  nodes:
+                    description: The nodes whose detach timed out.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
                   reason:
                     description: The reason of the Stalled condition.
                     type: string
@@ -4727,9 +4808,22 @@ spec:
                     description: The generation of the spec under which it happened.
                     format: int64
                     type: integer
+                  log:
+                    description: The last lines that the crashed container logged.
+                      They are kept here and nowhere else.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
                   message:
                     description: What happened, and what to do about it.
                     type: string
+                  nodes:
+                    description: The nodes whose detach timed out.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
                   reason:
                     description: The reason of the Stalled condition.
                     type: string
@@ -4738,6 +4832,10 @@ spec:
                 - message
                 - reason
                 type: object
+              mayDropPorts:
+                description: The update revision, if someone has let it drop ports
+                  that have traffic.
+                type: string
               nodes:
                 description: 'The ledger: the nodes in flight. An entry is written
                   before the step that it permits.'
@@ -4807,6 +4905,10 @@ spec:
                       - Updating
                       - Attaching
                       type: string
+                    reserved:
+                      description: Whether it is tainted while its pods are replaced,
+                        because another pod waits for their room.
+                      type: boolean
                     revision:
                       description: The revision that the node is to run.
                       type: string
@@ -4975,6 +5077,25 @@ spec:
                 - ActionRequired
                 - Error
                 type: string
+              probation:
+                description: The last rollout that ended. Its revision is on probation
+                  for probationSeconds from then.
+                properties:
+                  fallback:
+                    description: The last good revision before it.
+                    type: string
+                  revision:
+                    description: The revision that was rolled out.
+                    type: string
+                  since:
+                    description: When the rollout ended.
+                    format: date-time
+                    type: string
+                required:
+                - fallback
+                - revision
+                - since
+                type: object
               provenRevision:
                 description: The update revision, once it has served on a node and
                   passed its canary, if there is one.

@@ -289,6 +289,68 @@ spec:
                 description: How far the checker counts each prober's failures.
                 format: int32
                 type: integer
+              verify:
+                description: What the pods of a revision that is not yet known to
+                  be good must answer.
+                properties:
+                  requests:
+                    description: The requests, each with a port of the pod itself.
+                    items:
+                      description: |-
+                        VerifyRequest is a GET request that the health checker sends to a new pod on its own node. It follows no redirect and
+                        checks no certificate.
+                      properties:
+                        host:
+                          description: The Host header, and the server name under
+                            HTTPS. Defaults to the pod's address.
+                          maxLength: 253
+                          type: string
+                          x-kubernetes-validations:
+                          - message: use a host name with no scheme and no path, such
+                              as shop.example.com
+                            rule: self.matches('^([-A-Za-z0-9_.]+(:[0-9]{1,5})?)?$')
+                        path:
+                          description: The path and query. Defaults to /.
+                          maxLength: 1024
+                          type: string
+                          x-kubernetes-validations:
+                          - message: start with / and percent-encode spaces, % and
+                              all that is not ASCII, such as /healthz
+                            rule: self.matches('^(/([!-$&-~]|%[0-9A-Fa-f]{2})*)?$')
+                        port:
+                          description: A port of the pod, or the host port that leads
+                            to one.
+                          format: int32
+                          type: integer
+                          x-kubernetes-validations:
+                          - message: use a port from 1 to 65535
+                            rule: self >= 1 && self <= 65535
+                        scheme:
+                          description: HTTP, the default, or HTTPS.
+                          enum:
+                          - HTTP
+                          - HTTPS
+                          type: string
+                        status:
+                          description: The status code that the answer must have.
+                            Defaults to 200.
+                          format: int32
+                          type: integer
+                          x-kubernetes-validations:
+                          - message: use a status code from 200 to 599
+                            rule: self >= 200 && self <= 599
+                      required:
+                      - port
+                      type: object
+                    maxItems: 16
+                    type: array
+                  revision:
+                    description: The revision whose pods are asked.
+                    type: string
+                required:
+                - requests
+                - revision
+                type: object
               watchTraffic:
                 description: Whether the checker should count connections. Set while
                   a detach is near, under way or being undone.
@@ -340,6 +402,29 @@ spec:
                   - port
                   type: object
                 maxItems: 16
+                type: array
+              portsInUse:
+                description: The traffic ports that have had a connection from another
+                  machine in the last ten minutes.
+                items:
+                  description: PortUse is a traffic port that clients use.
+                  properties:
+                    connections:
+                      description: How many connections were open or had lately closed
+                        when traffic began to be watched. Reported while it is.
+                      format: int32
+                      type: integer
+                    port:
+                      description: The port number on the node.
+                      format: int32
+                      type: integer
+                    protocol:
+                      description: TCP or UDP.
+                      type: string
+                  required:
+                  - port
+                  - protocol
+                  type: object
                 type: array
               proberCount:
                 description: How many probers are live. Above the length of probers,
@@ -448,6 +533,26 @@ spec:
                 - Detached
                 - NoReadyPod
                 type: string
+              verifiedPods:
+                description: The names of the pods that have answered every request
+                  of verify, sorted.
+                items:
+                  type: string
+                type: array
+              verifyFailure:
+                description: Why a pod has not, if one has been tried.
+                properties:
+                  lasting:
+                    description: Whether the pod has been failing for a minute.
+                    type: boolean
+                  message:
+                    description: The request, and what came of it. It holds nothing
+                      of the answer but its status code.
+                    maxLength: 256
+                    type: string
+                required:
+                - message
+                type: object
             type: object
         required:
         - spec

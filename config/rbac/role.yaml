@@ -8,10 +8,18 @@ rules:
   - ""
   resources:
   - configmaps
+  - persistentvolumeclaims
+  - pods/log
   - secrets
   - services
   verbs:
   - get
+- apiGroups:
+  - ""
+  resources:
+  - events
+  verbs:
+  - list
 - apiGroups:
   - ""
   resources:

@@ -36,7 +36,11 @@ func (s *Sensor) Census(past bool) (census Census, err error) {
 	udp, udpStream := seconds("udp_timeout", 30), seconds("udp_timeout_stream", 120)
 
 	began, ended := time.Now(), history{}
+	census.ByPort = map[Port]int{}
 	err = aim.dump(func(e entry) {
+		if e.assured() || e.original.protocol == unix.IPPROTO_UDP {
+			census.ByPort[e.port()]++
+		}
 		switch {
 		case e.original.protocol == unix.IPPROTO_UDP:
 			age := udp - e.timeout
@@ -107,7 +111,7 @@ func (a aim) dump(visit func(entry)) (err error) {
 			err := readDump(fd, func(body []byte) {
 				// Before Linux 5.8 the filter is ignored.
 				e, ok := parseEntry(body)
-				if ok && port == (Port{e.original.destination.Port(), e.original.protocol}) && a.isTraffic(e) {
+				if ok && port == e.port() && a.isTraffic(e) {
 					visit(e)
 				}
 			})

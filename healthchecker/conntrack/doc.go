@@ -13,6 +13,8 @@ type Observer interface {
 	Knock(from netip.AddrPort, port uint16)
 	// Connection is a completed TCP handshake, or a new UDP flow, on a traffic port.
 	Connection(from netip.Addr)
+	// PortUsed is an attempt to connect to one of the sampled ports.
+	PortUsed(port Port)
 	// PodConnection is a new connection to one of the followed pods, on any port.
 	PodConnection(to netip.Addr)
 	// Missed means that the kernel has dropped events.
@@ -22,6 +24,8 @@ type Observer interface {
 // Census is one reading of the table.
 type Census struct {
 	Open int
+	// ByPort counts the connections that are open or have lately closed.
+	ByPort map[Port]int
 	// Closed holds the connections that ended in the last seconds, if they were asked for.
 	Closed []Closed
 }

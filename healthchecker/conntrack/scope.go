@@ -16,6 +16,8 @@ type Scope struct {
 	HealthPorts []uint16
 	// TrafficPorts is empty at rest.
 	TrafficPorts []Port
+	// Sampled are traffic ports of which any one connection is wanted, at rest too.
+	Sampled []Port
 	// PodIPs are the addresses of the proxy pods that still exist, terminating ones included.
 	PodIPs []netip.Addr
 	// Followed are the addresses of pods whose connections are told apart. It is empty unless one of them is stopping.
@@ -24,7 +26,7 @@ type Scope struct {
 
 func (s Scope) equal(other Scope) bool {
 	return slices.Equal(s.HealthPorts, other.HealthPorts) && slices.Equal(s.TrafficPorts, other.TrafficPorts) &&
-		slices.Equal(s.PodIPs, other.PodIPs) && slices.Equal(s.Followed, other.Followed)
+		slices.Equal(s.Sampled, other.Sampled) && slices.Equal(s.PodIPs, other.PodIPs) && slices.Equal(s.Followed, other.Followed)
 }
 
 // aim is a Scope on one node.
@@ -38,20 +40,20 @@ func (a aim) isLocal(address netip.Addr) bool {
 	return slices.ContainsFunc(a.local, func(prefix netip.Prefix) bool { return prefix.Contains(address) })
 }
 
-func (a aim) isTrafficPort(number uint16, protocol uint8) bool {
-	return slices.Contains(a.TrafficPorts, Port{number, protocol})
-}
+func (e entry) port() Port { return Port{e.original.destination.Port(), e.original.protocol} }
 
 // isTraffic reports whether the entry runs from another machine to a proxy on this one. That leaves out the kubelet's
 // probes, the checker's dials, what the proxy opens to its backends, and what the node merely forwards.
-func (a aim) isTraffic(e entry) bool {
+func (a aim) isTraffic(e entry) bool { return a.reachesProxy(e, a.TrafficPorts) }
+
+func (a aim) reachesProxy(e entry, ports []Port) bool {
 	asked, served := e.original.destination, e.reply.source
 	switch {
-	case !a.isTrafficPort(asked.Port(), e.original.protocol) || a.isLocal(e.original.source.Addr()):
+	case !slices.Contains(ports, e.port()) || a.isLocal(e.original.source.Addr()):
 		return false
 	case a.isLocal(served.Addr()):
 		// A Service may lead from a traffic port to another process here, as the API server's does.
-		return a.isLocal(asked.Addr()) || a.isTrafficPort(served.Port(), e.original.protocol)
+		return a.isLocal(asked.Addr()) || slices.Contains(ports, Port{served.Port(), e.original.protocol})
 	}
 	// An entry outlives a pod that vanished by days.
 	return asked.Addr() != served.Addr() && slices.Contains(a.PodIPs, served.Addr())

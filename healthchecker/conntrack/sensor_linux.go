@@ -58,7 +58,7 @@ func (s *Sensor) subscribe() (err error) {
 		}
 	}
 	ports := slices.Clone(s.aim.HealthPorts)
-	for _, port := range s.aim.TrafficPorts {
+	for _, port := range slices.Concat(s.aim.TrafficPorts, s.aim.Sampled) {
 		ports = append(ports, port.Number)
 	}
 	// At rest the kernel builds one event for each connection on the node, and not one for each change of its state.
@@ -154,8 +154,11 @@ func (s *Sensor) deliver(e entry, created bool) {
 	if created && tcp && slices.Contains(s.aim.HealthPorts, to.Port()) && s.aim.isLocal(to.Addr()) {
 		s.observer.Knock(e.original.source, to.Port())
 	}
-	if s.aim.isTrafficPort(to.Port(), e.original.protocol) {
+	if slices.Contains(s.aim.TrafficPorts, e.port()) {
 		s.seen++
+	}
+	if created && s.aim.reachesProxy(e, s.aim.Sampled) {
+		s.observer.PortUsed(e.port())
 	}
 	if created && s.aim.isFollowed(e) {
 		s.observer.PodConnection(e.reply.source.Addr())

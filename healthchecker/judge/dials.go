@@ -24,6 +24,9 @@ type dials struct {
 	accepting, proven []int32
 	// stopped means that a proven port refused the last dial, which stands in for the pods' state in an API outage.
 	stopped bool
+	// listened means that earlier pods accepted on some port, and awaited that those which followed have yet to. A pod
+	// with no readiness probe is ready before it listens.
+	listened, awaited bool
 }
 
 // Dial asks for one attempt to connect to each of some traffic ports.
@@ -35,8 +38,11 @@ type Dial struct {
 func (j *Judge) restartDials(now time.Time) {
 	ports := j.tcpTrafficPorts()
 	proven := slices.DeleteFunc(j.dials.proven, func(port int32) bool { return !slices.Contains(ports, port) })
-	j.dials = dials{epoch: j.nextEpoch(), since: now, next: now, proven: proven, tried: len(ports) == 0}
+	j.dials = dials{epoch: j.nextEpoch(), since: now, next: now, proven: proven, tried: len(ports) == 0, listened: j.dials.listened, awaited: j.dials.awaited}
 }
+
+// Accepts reports whether a TCP traffic port has accepted a connection since the ready pods last changed.
+func (j *Judge) Accepts(port int32) bool { return slices.Contains(j.dials.proven, port) }
 
 func (j *Judge) tcpTrafficPorts() []int32 {
 	var ports []int32
@@ -74,12 +80,15 @@ func (j *Judge) Dialled(dial Dial, accepted []int32, now time.Time) {
 		return slices.Contains(d.proven, port) && !slices.Contains(accepted, port)
 	})
 	d.accepting, d.proven = union(d.accepting, accepted), union(d.proven, accepted)
+	if len(accepted) > 0 {
+		d.listened, d.awaited = true, false
+	}
 
 	pause := max(now.Sub(d.since)/20, fastestRedial)
 	switch {
 	case j.apiAway:
 		pause = outageRedial
-	case j.spec.WatchTraffic:
+	case j.spec.WatchTraffic, d.awaited:
 		pause = min(pause, slowestWatchedRedial)
 	default:
 		pause = min(10*pause, slowestRedial)

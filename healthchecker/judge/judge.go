@@ -34,6 +34,8 @@ type Judge struct {
 	blind      string
 	// leaving means that a pod is being stopped that no other can stand in for.
 	leaving bool
+	// unverified means that no ready pod has answered spec.verify yet.
+	unverified bool
 
 	ports      map[int32]*port
 	probers    map[proberKey]*prober
@@ -89,6 +91,10 @@ func (j *Judge) setSpec(uid types.UID, generation int64, spec v1alpha1.IngressNo
 	}
 	j.assignPorts()
 
+	// The controller has checked the ports of a pod that it attaches, and knows which of them it may drop.
+	if spec.Attached && !old.Attached || !slices.Equal(old.TrafficPorts, spec.TrafficPorts) {
+		j.dials.listened, j.dials.awaited = len(j.dials.proven) > 0, false
+	}
 	if !slices.Equal(old.TrafficPorts, spec.TrafficPorts) {
 		j.restartDials(now)
 		if j.traffic != nil {
@@ -107,6 +113,12 @@ func (j *Judge) SetLeaving(leaving bool, now time.Time) {
 		j.watchTraffic(now)
 		j.decide(now)
 	}
+}
+
+// SetUnverified says whether the ready pods must get no traffic yet.
+func (j *Judge) SetUnverified(unverified bool, now time.Time) {
+	j.unverified = unverified
+	j.decide(now)
 }
 
 // Watching reports whether the connections on the traffic ports are wanted.
@@ -133,6 +145,7 @@ func (j *Judge) SetReadyPods(names []string, now time.Time) {
 	if j.traffic != nil && j.hasPods && len(j.readyPods) == 0 {
 		j.traffic.revived = now
 	}
+	j.dials.awaited = j.dials.listened && (j.dials.awaited || len(j.readyPods) == 0)
 	j.readyPods, j.hasPods = names, true
 	j.dials.proven = nil
 	j.restartDials(now)
@@ -172,7 +185,7 @@ func (j *Judge) decide(now time.Time) {
 		return
 	case !j.spec.Attached:
 		verdict = v1alpha1.VerdictDetached
-	case len(j.readyPods) == 0, j.leaving, j.apiAway && j.dials.stopped:
+	case len(j.readyPods) == 0, j.leaving, j.unverified, j.dials.awaited, j.apiAway && j.dials.stopped:
 		verdict = v1alpha1.VerdictNoReadyPod
 	}
 	if verdict == j.verdict {

@@ -30,13 +30,19 @@ type Intent struct {
 	Resync string
 	// Signals are those that should be out now.
 	Signals v1alpha1.Signals
+	// Rejected is the Deployment's RejectedAnnotation, or "".
+	Rejected string
+	// Reserved is whether the Node should have the ReservedTaint.
+	Reserved bool
+	// Verify is what the checker should ask of new pods, or nil.
+	Verify *v1alpha1.Verification
 	// Checker is whether the node needs a checker.
 	Checker      bool
 	WatchTraffic bool
 	// Countdown is how many probes may fail ahead of SlotExpected.
 	Countdown    int32
 	SlotExpected *metav1.MicroTime
-	// PrePull is the variant whose images should be pulled, or nil.
+	// PrePull is the variant that a helper pod should try on the node's kubelet, or nil.
 	PrePull *revision.Variant
 	// RemoveAdopted is whether the other workload's pods are to be deleted.
 	RemoveAdopted bool
@@ -44,7 +50,7 @@ type Intent struct {
 	Backend *v1alpha1.Backend
 }
 
-// Question is something slow that the loop wants to know and does not wait for. One of its last three fields is set.
+// Question is something slow that the loop wants to know and does not wait for. One of the fields after Lane is set.
 type Question struct {
 	// ID is the same for as long as an answer stays valid.
 	ID string
@@ -53,6 +59,12 @@ type Question struct {
 
 	// Preflight asks whether this variant's pod could start on Node.
 	Preflight *Preflight
+	// PendingPods asks for the pods of all namespaces that wait for the scheduler.
+	PendingPods bool
+	// Warning asks for the last warning about this pod. Only events say why the kubelet cannot set one up.
+	Warning *corev1.Pod
+	// Log asks for the last lines of a container that has crashed.
+	Log *Crash
 	// Mailbox asks the driver to do what the state of its record says.
 	Mailbox *v1alpha1.IngressNode
 	// Query asks Prometheus for the highest value of a query.
@@ -67,6 +79,9 @@ type Preflight struct {
 	CheckerPod *corev1.PodSpec
 	// Fallback is the last good variant, which a rollback would need. It is nil if there is none, or it is the same.
 	Fallback *revision.Variant
+	// Room, unless 0, asks only whether so many of the pods would fit on Node once the pods named in Leaving have gone.
+	Room    int32
+	Leaving []string
 }
 
 // Answer is the outcome of a Question.
@@ -78,6 +93,10 @@ type Answer struct {
 	Value *float64
 	// InjectedInfo is what a driver wants to be given next time.
 	InjectedInfo map[string]string
+	// Lines are a container's log.
+	Lines []string
+	// Pods are those that wait for the scheduler.
+	Pods []corev1.Pod
 	// ValidFor is how long until the question is put again, if it is still open. Zero: never.
 	ValidFor time.Duration
 }

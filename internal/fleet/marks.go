@@ -11,17 +11,18 @@ import (
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
 )
 
-// Mark is a label or an annotation that a set puts on a Node.
+// Mark is a label, a NoSchedule taint, or else an annotation, that a set puts on a Node.
 type Mark struct {
-	Label bool
-	Key   string
-	Value string
+	Label, Taint bool
+	Key          string
+	Value        string
 }
 
 // markRecord is one element of a Node's marks annotation, whose format is stored. It travels in the same patch as the
 // mark, so no crash can leave a mark that nobody knows about (promise 5).
 type markRecord struct {
 	Label bool   `json:"label,omitempty"`
+	Taint bool   `json:"taint,omitempty"`
 	Key   string `json:"key"`
 	// Before is what the mark replaced, if anything.
 	Before *string `json:"before,omitempty"`
@@ -42,6 +43,9 @@ func CheckerMark(owner string) Mark {
 	return Mark{Label: true, Key: "checker." + v1alpha1.Group + "/" + v1alpha1.Hash(owner), Value: "true"}
 }
 
+// ReservedMark keeps other pods off a Node.
+var ReservedMark = Mark{Taint: true, Key: v1alpha1.ReservedTaint}
+
 // SignalMarks returns those of the signals that go on the Node.
 func SignalMarks(signals v1alpha1.Signals) []Mark {
 	var marks []Mark
@@ -56,7 +60,7 @@ func SignalMarks(signals v1alpha1.Signals) []Mark {
 
 // On reports whether the Node shows the mark.
 func (m Mark) On(node *corev1.Node) bool {
-	value, ok := (*side(node, m.Label))[m.Key]
+	value, ok := valuesOf(node, m.Label, m.Taint)[m.Key]
 	return ok && value == m.Value
 }
 
@@ -67,10 +71,9 @@ func MarkedBy(node *corev1.Node, owner string) bool {
 	return records != "" && strings.Contains(records, `"`+owner+`"`)
 }
 
-// Remark returns a copy of the Node with exactly the marks that these signals and a checker need, or nil if it has
+// Remark returns a copy of the Node with exactly these marks and, if wanted, the checker's, or nil if it has
 // them. Nearly every node has the checker's label alone, and that is seen without parsing its records.
-func (s *Snapshot) Remark(node *corev1.Node, signals v1alpha1.Signals, checker bool) *corev1.Node {
-	marks := SignalMarks(signals)
+func (s *Snapshot) Remark(node *corev1.Node, marks []Mark, checker bool) *corev1.Node {
 	if !checker {
 		return WithMarks(node, s.Owner, marks)
 	}
@@ -103,11 +106,15 @@ func WithMarks(node *corev1.Node, owner string, marks []Mark) *corev1.Node {
 	records := readRecords(node)
 	for _, mark := range marks {
 		if !slices.ContainsFunc(records, func(r markRecord) bool { return r.is(mark) }) {
-			records = append(records, markRecord{Label: mark.Label, Key: mark.Key})
+			records = append(records, markRecord{Label: mark.Label, Taint: mark.Taint, Key: mark.Key})
 		}
 	}
 	for i := range records {
-		records[i].settle(*side(&next, records[i].Label), owner, marks)
+		record := &records[i]
+		values := valuesOf(&next, record.Label, record.Taint)
+		if record.settle(values, owner, marks); record.Taint {
+			next.Spec.Taints = withTaint(next.Spec.Taints, record.Key, values)
+		}
 	}
 	records = slices.DeleteFunc(records, func(r markRecord) bool { return len(r.Owners) == 0 })
 
@@ -116,13 +123,15 @@ func WithMarks(node *corev1.Node, owner string, marks []Mark) *corev1.Node {
 		encoded, _ := json.Marshal(records) // Strings and booleans always encode.
 		next.Annotations[v1alpha1.MarksAnnotation] = string(encoded)
 	}
-	if maps.Equal(next.Labels, node.Labels) && maps.Equal(next.Annotations, node.Annotations) {
+	if maps.Equal(next.Labels, node.Labels) && maps.Equal(next.Annotations, node.Annotations) && len(next.Spec.Taints) == len(node.Spec.Taints) {
 		return nil
 	}
 	return next.DeepCopy()
 }
 
-func (r *markRecord) is(mark Mark) bool { return r.Label == mark.Label && r.Key == mark.Key }
+func (r *markRecord) is(mark Mark) bool {
+	return r.Label == mark.Label && r.Taint == mark.Taint && r.Key == mark.Key
+}
 
 // settle brings one key of the Node in line with whether owner wants it.
 func (r *markRecord) settle(values map[string]string, owner string, marks []Mark) {
@@ -163,11 +172,30 @@ func readRecords(node *corev1.Node) []markRecord {
 	return records
 }
 
-func side(node *corev1.Node, label bool) *map[string]string {
+// valuesOf returns the Node's own labels or annotations, or a copy of its NoSchedule taints.
+func valuesOf(node *corev1.Node, label, taint bool) map[string]string {
 	if label {
-		return &node.Labels
+		return node.Labels
 	}
-	return &node.Annotations
+	if !taint {
+		return node.Annotations
+	}
+	values := map[string]string{}
+	for _, t := range node.Spec.Taints {
+		if t.Effect == corev1.TaintEffectNoSchedule {
+			values[t.Key] = t.Value
+		}
+	}
+	return values
+}
+
+// withTaint returns a copy of the taints in which one key is as values has it.
+func withTaint(taints []corev1.Taint, key string, values map[string]string) []corev1.Taint {
+	taints = slices.DeleteFunc(slices.Clone(taints), func(t corev1.Taint) bool { return t.Key == key && t.Effect == corev1.TaintEffectNoSchedule })
+	if value, wanted := values[key]; wanted {
+		taints = append(taints, corev1.Taint{Key: key, Value: value, Effect: corev1.TaintEffectNoSchedule})
+	}
+	return taints
 }
 
 func cloneOrNew(values map[string]string) map[string]string {

@@ -30,7 +30,7 @@ type Node struct {
 
 	// The rest is derived by Snapshot.Classify.
 
-	// Selected is whether the set should run here.
+	// Selected is whether the spec would have the set run here.
 	Selected bool
 	// Orphaned is whether the set is being deleted with this node's pods left running.
 	Orphaned bool
@@ -81,12 +81,16 @@ func (s *Snapshot) Classify(n *Node) {
 		n.Selected = n.Deployment != nil
 		return
 	}
-	present := n.Deployment != nil || len(n.Pods)+len(n.Adopted) > 0
-	n.Selected = revision.Selects(s.Set.Spec.NodeSelector, n.Object.Labels) && n.Update.MayStayOn(n.Object) &&
-		(present || n.Update.BarredBy(n.Object) == "" && !n.Doomed())
-	if n.Selected {
+	if n.Selected = s.Places(n.Update, n); n.Selected {
 		n.Conflict = s.conflict(n)
 	}
+}
+
+// Places reports whether the set would run on a node if its template were this variant.
+func (s *Snapshot) Places(variant *revision.Variant, n *Node) bool {
+	present := n.Deployment != nil || len(n.Pods)+len(n.Adopted) > 0
+	return revision.Selects(s.Set.Spec.NodeSelector, n.Object.Labels) && variant.MayStayOn(n.Object) &&
+		(present || variant.BarredBy(n.Object) == "" && !n.Doomed())
 }
 
 // madeFrom falls back on a pod, so that a Deployment deleted without its pods is made again as it was.

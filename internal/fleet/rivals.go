@@ -46,7 +46,7 @@ func (s *Snapshot) conflict(n *Node) string {
 		pair := [2]*revision.Variant{n.Update, theirs}
 		port, known := rival.shared[pair]
 		if !known {
-			port = sharedPort(claims(&s.Set.Spec, n.Update), claims(&rival.set.Spec, theirs))
+			port = SharedPort(claims(&s.Set.Spec, n.Update), claims(&rival.set.Spec, theirs))
 			rival.shared[pair] = port
 		}
 		if port != 0 && revision.Selects(rival.set.Spec.NodeSelector, n.Object.Labels) && theirs.MayStayOn(n.Object) &&
@@ -65,7 +65,8 @@ func claims(spec *v1alpha1.IngressDaemonSetSpec, variant *revision.Variant) []co
 	return ports
 }
 
-func sharedPort(ours, theirs []corev1.ContainerPort) int32 {
+// SharedPort returns a host port that two pods cannot both hold, or 0.
+func SharedPort(ours, theirs []corev1.ContainerPort) int32 {
 	wildcard := func(address string) bool { return address == "" || address == "0.0.0.0" || address == "::" }
 	for _, a := range ours {
 		for _, b := range theirs {

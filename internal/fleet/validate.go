@@ -87,6 +87,11 @@ func validateVariant(spec *v1alpha1.IngressDaemonSetSpec, variant *revision.Vari
 	if variant.Template.Spec.NodeName != "" {
 		return fmt.Errorf("spec.overrides[%s].patch sets nodeName, and the controller places each pod: remove it and choose nodes with nodeSelector", variant.Overrides)
 	}
+	for i := 0; variant.Template.Spec.HostNetwork && i < len(spec.Verify); i++ {
+		if _, declared := variant.PodPort(spec.Verify[i].Port); !declared {
+			return fmt.Errorf("spec.verify[%d].port: on the host network, port %d could be any program's: declare it among the container's ports", i, spec.Verify[i].Port)
+		}
+	}
 	for _, port := range variant.HostPorts {
 		if PodsPerNode(spec, node.Labels) > 1 && variant.MayStayOn(node) {
 			return fmt.Errorf("only one pod on %s can hold host port %d: set podsPerNode to 1 there, or drop the host port and use a NodePort Service", node.Name, port.HostPort)

@@ -4,6 +4,7 @@ package manager
 import (
 	"errors"
 	"fmt"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -20,6 +21,7 @@ import (
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
 	"github.com/mumoshu/ingress-daemonset-controller/controllers"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/fleet"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/kubelet"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/lbdriver"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/promcheck"
 )
@@ -102,6 +104,10 @@ func New(config *rest.Config, options Options, base ctrl.Options) (ctrl.Manager,
 	if err != nil {
 		return nil, fmt.Errorf("connecting to the cluster: %w", err)
 	}
+	core, err := corev1client.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
+	if err != nil {
+		return nil, err
+	}
 	reconciler := &controllers.Reconciler{
 		Client:     mgr.GetClient(),
 		Live:       mgr.GetAPIReader(),
@@ -111,6 +117,7 @@ func New(config *rest.Config, options Options, base ctrl.Options) (ctrl.Manager,
 		Events:     mgr.GetEventRecorder("ingress-daemonset-manager"),
 		CallDriver: lbdriver.New(mgr.GetAPIReader()).Call,
 		Query:      prometheus.Highest,
+		ReadLog:    kubelet.Logs{Pods: core}.Tail,
 		Spawn:      func(call func()) { go call() },
 		Workers:    workers,
 	}

@@ -27,9 +27,11 @@ planner on the result. Show what changes; what happens to each node, by which
 path and in what order; about how long that takes; and what would stall it.
 Nodes of one wave can be in flight together. Nothing is stored.
 
-The new pod is dry-run too, and its ConfigMaps and Secrets are looked for in the
-cluster and the manifest, as far as your rights go. Whether its images can be
-pulled shows only in the rollout, before any node is taken out.
+The new pod is dry-run too. The ConfigMaps, Secrets, keys and claims that it needs
+are looked for in the cluster and the manifest, and so are room on its nodes and
+ports with traffic that it drops, as far as your rights go. What only a kubelet
+can tell, such as whether an image can be pulled, shows in the rollout, before
+any node is taken out.
 
 Exits 1 if the API server refuses a set, and 2 if one would stall.`,
 		Example: "  kubectl ids plan -f edge.yaml && kubectl apply -f edge.yaml",

@@ -18,6 +18,9 @@ import (
 	"github.com/mumoshu/ingress-daemonset-controller/internal/preflight"
 )
 
+// maxRoomChecks keeps a plan quick. Each node takes three requests.
+const maxRoomChecks = 20
+
 // preflighter runs the controller's preflight as the user. What the user may not do is noted, and is no refusal.
 type preflighter struct {
 	*cluster
@@ -28,7 +31,15 @@ type preflighter struct {
 
 func (p *preflighter) answer(ctx context.Context, set *v1alpha1.IngressDaemonSet, questions []fleet.Question) (map[string]fleet.Answer, error) {
 	answers := map[string]fleet.Answer{}
+	nodes := 0
 	for _, question := range questions {
+		if question.Preflight == nil {
+			continue
+		}
+		if nodes += int(min(1, question.Preflight.Room)); nodes > maxRoomChecks && question.Preflight.Room > 0 {
+			p.note("room for the new pod was looked for on the first %d nodes only", maxRoomChecks)
+			continue
+		}
 		answers[question.ID] = preflight.Check(ctx, p, p, set, question.Preflight)
 	}
 	return answers, ctx.Err()
@@ -48,7 +59,7 @@ func (p *preflighter) Create(ctx context.Context, object client.Object, options 
 		p.note("you may not create a %s, so the new one was not dry-run", kind.Kind)
 		return nil
 	}
-	if pod, isPod := object.(*corev1.Pod); isPod && p.brings("ServiceAccount", client.ObjectKey{Namespace: pod.Namespace, Name: pod.Spec.ServiceAccountName}) &&
+	if pod, isPod := object.(*corev1.Pod); isPod && p.brought("ServiceAccount", client.ObjectKey{Namespace: pod.Namespace, Name: pod.Spec.ServiceAccountName}) != nil &&
 		strings.Contains(err.Error(), "looking up service account") {
 		p.note("the new pod cannot be dry-run until its ServiceAccount %s exists", pod.Spec.ServiceAccountName)
 		return nil
@@ -58,21 +69,28 @@ func (p *preflighter) Create(ctx context.Context, object client.Object, options 
 
 func (p *preflighter) Get(ctx context.Context, key client.ObjectKey, object client.Object, options ...client.GetOption) error {
 	kind := object.GetObjectKind().GroupVersionKind().Kind
-	if p.brings(kind, key) {
+	if document := p.brought(kind, key); document != nil {
+		if whole, wanted := object.(*unstructured.Unstructured); wanted {
+			document.DeepCopyInto(whole)
+		}
 		return nil
 	}
 	err := p.cluster.Get(ctx, key, object, options...)
 	if apierrors.IsForbidden(err) {
 		p.note("you may not read %s %s, so it was not looked for", kind, key.Name)
-		return nil
+		return preflight.ErrNotChecked
 	}
 	return err
 }
 
-func (p *preflighter) brings(kind string, key client.ObjectKey) bool {
-	return slices.ContainsFunc(p.documents, func(document *unstructured.Unstructured) bool {
-		return document.GetKind() == kind && document.GetName() == key.Name && cmp.Or(document.GetNamespace(), p.namespace) == key.Namespace
-	})
+// brought returns the object as the manifest has it, or nil.
+func (p *preflighter) brought(kind string, key client.ObjectKey) *unstructured.Unstructured {
+	for _, document := range p.documents {
+		if document.GetKind() == kind && document.GetName() == key.Name && cmp.Or(document.GetNamespace(), p.namespace) == key.Namespace {
+			return document
+		}
+	}
+	return nil
 }
 
 func (p *preflighter) note(format string, args ...any) {

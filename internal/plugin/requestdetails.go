@@ -25,6 +25,9 @@ func once(check func(*v1alpha1.IngressDaemonSet) error) func(context.Context, *c
 func token() string { return time.Now().UTC().Format(time.RFC3339Nano) }
 
 func promoteDetail(ctx context.Context, c *cluster, set *v1alpha1.IngressDaemonSet, _ []string) (string, error) {
+	if reason, _ := set.Status.Stall(); reason == v1alpha1.ReasonPortDropped {
+		return token(), nil
+	}
 	if err := promotable(set); err != nil {
 		return "", err
 	}

@@ -32,7 +32,10 @@ func (a *app) promote() *cobra.Command {
 	return a.requestCommand(&cobra.Command{
 		Use:   "promote SET",
 		Short: "End the canary, and let the revision go to every node",
-		Long:  "End the canary at once, whatever is left of its bake time and its checks.",
+		Long: `End the canary at once, whatever is left of its bake time and its checks.
+
+If the set is stalled because the revision drops a port that has traffic, allow
+that instead. The canary then still runs.`,
 	}, request{v1alpha1.PromoteAnnotation, func(r *v1alpha1.Requests) v1alpha1.Request { return r.Promote }, promoteDetail, "is promoted"})
 }
 

@@ -51,7 +51,7 @@ func deploymentWrites(s *fleet.Snapshot, intent *fleet.Intent) []Write {
 	value, signalled := before.Annotations[signalKey]
 	if before.Annotations[v1alpha1.SignalAnnotation] == signalKey && signalled == (signalKey != "") && value == signalValue &&
 		intent.Node.Replicas() == intent.Replicas && (intent.Frozen || before.Spec.MinReadySeconds == int32(s.Set.Spec.MinReadySeconds)) &&
-		!intent.Fence && !needsTemplate(intent) && !needsRecreate(intent) && !unclaimed(s.Set, before) {
+		before.Annotations[v1alpha1.RejectedAnnotation] == intent.Rejected && !intent.Fence && !needsTemplate(intent) && !needsRecreate(intent) && !unclaimed(s.Set, before) {
 		return annotate(intent)
 	}
 	if takesPods := intent.Replicas == 0 || needsTemplate(intent) && intent.Path == v1alpha1.PathDetach; takesPods {
@@ -122,6 +122,9 @@ func shape(deployment *appsv1.Deployment, set *v1alpha1.IngressDaemonSet, intent
 	delete(annotations, v1alpha1.SignalAnnotation)
 	if signal := intent.Signals.Deployment; signal != nil {
 		annotations[signal.Key], annotations[v1alpha1.SignalAnnotation] = signal.Value, signal.Key
+	}
+	if delete(annotations, v1alpha1.RejectedAnnotation); intent.Rejected != "" {
+		annotations[v1alpha1.RejectedAnnotation] = intent.Rejected
 	}
 	if intent.Fence {
 		annotations[v1alpha1.FenceAnnotation] = strconv.FormatInt(deployment.Generation, 10)

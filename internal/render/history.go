@@ -32,11 +32,12 @@ func NewRevisions(s *fleet.Snapshot) []Write {
 }
 
 // History returns the writes that keep the update revision newest, mark the last good one, and prune unused ones.
-func History(s *fleet.Snapshot, status *v1alpha1.IngressDaemonSetStatus) []Write {
+// Fallback names one more that is in use, or is "".
+func History(s *fleet.Snapshot, status *v1alpha1.IngressDaemonSetStatus, fallback string) []Write {
 	if s.Problem != "" || s.Deleting() {
 		return nil
 	}
-	used := map[string]bool{status.CurrentRevision: true, status.UpdateRevision: true}
+	used := map[string]bool{status.CurrentRevision: true, status.UpdateRevision: true, fallback: true}
 	for _, entry := range status.Nodes {
 		used[entry.Revision] = true
 	}

@@ -52,6 +52,9 @@ func mailboxSpec(s *fleet.Snapshot, intent *fleet.Intent) v1alpha1.IngressNodeSp
 		spec.ExitGuard.IgnoreTraffic = true
 	}
 	spec.Attached = intent.Present && !intent.Signals.Checker && !intent.Signals.Driver
+	if !intent.Frozen {
+		spec.Verify = intent.Verify
+	}
 	spec.WatchTraffic, spec.Backend = intent.WatchTraffic, intent.Backend
 	spec.Countdown, spec.SlotExpected = intent.Countdown, intent.SlotExpected
 	return spec

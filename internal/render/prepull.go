@@ -1,11 +1,10 @@
 package render
 
 import (
+	"cmp"
 	"slices"
-	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/utils/ptr"
 
@@ -24,16 +23,17 @@ func prePullWrites(s *fleet.Snapshot, intent *fleet.Intent) []Write {
 		}
 	}
 	if intent.PrePull != nil && !found {
-		writes = append(writes, Write{After: prePullPod(s.Set, intent)})
+		writes = append(writes, Write{After: prePullPod(s, intent)})
 	}
 	return writes
 }
 
-// prePullPod makes the kubelet pull images with the proxy's own credentials. Its command does not exist, so it needs no
-// shell and runs nothing of the image; that the container fails to start shows that the image is there.
-func prePullPod(set *v1alpha1.IngressDaemonSet, intent *fleet.Intent) *corev1.Pod {
-	node, variant := intent.Node.Name, intent.PrePull
-	proxy := &variant.Template.Spec
+// prePullPod has the node's kubelet do for the next variant all that comes before running it: admit its security
+// settings, mount the node's volumes, and pull its images with its own credentials. The command does not exist, so it
+// needs no shell and runs nothing of the image; that the container fails to start shows that the rest went well.
+func prePullPod(s *fleet.Snapshot, intent *fleet.Intent) *corev1.Pod {
+	set, node, variant := s.Set, intent.Node.Name, intent.PrePull
+	proxy, change := variant.Template.Spec.DeepCopy(), variant.ChangeFrom(intent.Node.Running)
 	pod := &corev1.Pod{
 		ObjectMeta: childMeta(set, v1alpha1.Shorten("prepull-"+set.Name, validation.DNS1123LabelMaxLength, set.Name, node, variant.Name(), variant.Overrides)),
 		Spec: corev1.PodSpec{
@@ -42,11 +42,15 @@ func prePullPod(set *v1alpha1.IngressDaemonSet, intent *fleet.Intent) *corev1.Po
 			ServiceAccountName:            proxy.ServiceAccountName,
 			AutomountServiceAccountToken:  ptr.To(false),
 			EnableServiceLinks:            ptr.To(false),
-			ImagePullSecrets:              slices.Clone(proxy.ImagePullSecrets),
+			ImagePullSecrets:              proxy.ImagePullSecrets,
 			RuntimeClassName:              proxy.RuntimeClassName,
 			HostNetwork:                   proxy.HostNetwork, // Spares setting up a network.
+			HostUsers:                     proxy.HostUsers,
+			OS:                            proxy.OS,
 			Tolerations:                   slices.Clone(variant.Tolerations),
-			SecurityContext:               unprivilegedPod(),
+			SecurityContext:               proxy.SecurityContext,
+			// That of the pod that runs, which a higher one could preempt.
+			PriorityClassName: cmp.Or(intent.Node.Running, variant).Template.Spec.PriorityClassName,
 		},
 	}
 	pod.Labels = podLabels(set, v1alpha1.ComponentPrePull)
@@ -55,21 +59,26 @@ func prePullPod(set *v1alpha1.IngressDaemonSet, intent *fleet.Intent) *corev1.Po
 	stampVariant(pod.Annotations, variant)
 	pin(&pod.Spec, node)
 
-	containers := slices.Concat(proxy.InitContainers, proxy.Containers)
-	for i, image := range variant.ImagesBeyond(intent.Node.Running) {
-		user := containers[slices.IndexFunc(containers, func(c corev1.Container) bool { return c.Image == image })]
+	tried := slices.DeleteFunc(slices.Concat(proxy.InitContainers, proxy.Containers), func(c corev1.Container) bool {
+		return !change.Kubelet && !slices.Contains(change.Pulls, c.Image)
+	})
+	for _, container := range tried {
 		pod.Spec.Containers = append(pod.Spec.Containers, corev1.Container{
-			Name:            "pull-" + strconv.Itoa(i),
-			Image:           image,
-			ImagePullPolicy: user.ImagePullPolicy,
+			Name:            container.Name,
+			Image:           container.Image,
+			ImagePullPolicy: container.ImagePullPolicy,
 			Command:         []string{"/this-pod-only-pulls-the-image"},
-			SecurityContext: unprivilegedContainer(),
-			// A quota refuses a pod that does not say what it needs.
-			Resources: corev1.ResourceRequirements{
-				Requests: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("1m"), corev1.ResourceMemory: resource.MustParse("1Mi")},
-				Limits:   corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("500m"), corev1.ResourceMemory: resource.MustParse("64Mi")},
-			},
+			SecurityContext: container.SecurityContext,
+			Resources:       helperResources(s.Limits, "64Mi", len(tried)),
 		})
+	}
+	if change.Kubelet {
+		// The kubelet sets up only the volumes that are mounted.
+		first := &pod.Spec.Containers[0]
+		for _, volume := range variant.NodeVolumes() {
+			pod.Spec.Volumes = append(pod.Spec.Volumes, *volume.DeepCopy())
+			first.VolumeMounts = append(first.VolumeMounts, corev1.VolumeMount{Name: volume.Name, MountPath: "/volumes/" + volume.Name, ReadOnly: true})
+		}
 	}
 	return pod
 }

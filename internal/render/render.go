@@ -56,7 +56,11 @@ func markWrites(s *fleet.Snapshot, intent *fleet.Intent) []Write {
 	if node == nil {
 		return nil
 	}
-	if marked := s.Remark(node, intent.Signals, intent.Checker); marked != nil {
+	marks := fleet.SignalMarks(intent.Signals)
+	if intent.Reserved {
+		marks = append(marks, fleet.ReservedMark)
+	}
+	if marked := s.Remark(node, marks, intent.Checker); marked != nil {
 		return []Write{{Before: node, After: marked}}
 	}
 	return nil

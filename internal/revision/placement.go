@@ -6,6 +6,9 @@ import (
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	schedulinghelpers "k8s.io/component-helpers/scheduling/corev1"
+	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
+
+	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
 )
 
 // NodeDetacherTaint is what node-detacher puts on a node that we asked it to detach. The new pod must start under it.
@@ -24,6 +27,7 @@ func daemonTolerations(pod *corev1.PodSpec) []corev1.Toleration {
 	tolerate(corev1.TaintNodeMemoryPressure, corev1.TaintEffectNoSchedule)
 	tolerate(corev1.TaintNodeUnschedulable, corev1.TaintEffectNoSchedule)
 	tolerate(NodeDetacherTaint, corev1.TaintEffectNoSchedule)
+	tolerate(v1alpha1.ReservedTaint, corev1.TaintEffectNoSchedule)
 	if pod.HostNetwork {
 		tolerate(corev1.TaintNodeNetworkUnavailable, corev1.TaintEffectNoSchedule)
 	}
@@ -58,4 +62,9 @@ func (v *Variant) untolerated(node *corev1.Node, effect corev1.TaintEffect) stri
 		}
 	}
 	return ""
+}
+
+// CouldStartOn reports whether another workload's pod would be put on a node that had room for it.
+func CouldStartOn(pod *corev1.Pod, node *corev1.Node) bool {
+	return (&Variant{Tolerations: pod.Spec.Tolerations, affinity: nodeaffinity.GetRequiredNodeAffinity(pod)}).MayStartOn(node)
 }

@@ -13,7 +13,8 @@ import (
 // sideChannel matches the names of ports that are called whether or not the node is in the load balancer.
 var sideChannel = regexp.MustCompile("metric|prom|stat|health|readi|admin")
 
-func hostPorts(pod *corev1.PodSpec) []corev1.ContainerPort {
+// HostPortsOf returns the ports that a pod holds on its node.
+func HostPortsOf(pod *corev1.PodSpec) []corev1.ContainerPort {
 	var ports []corev1.ContainerPort
 	for _, container := range slices.Concat(pod.Containers, pod.InitContainers) {
 		for _, port := range container.Ports {
@@ -64,4 +65,18 @@ func trafficPorts(declared []corev1.ContainerPort, lb *v1alpha1.LoadBalancer) []
 		}
 	}
 	return ports
+}
+
+// PodPort returns the port of the pod itself that a number stands for: its own if it declares that, or else the one that
+// this host port leads to. It also reports whether the pod declares either.
+func (v *Variant) PodPort(number int32) (port int32, declared bool) {
+	for _, container := range v.containers() {
+		if slices.ContainsFunc(container.Ports, func(p corev1.ContainerPort) bool { return p.ContainerPort == number }) {
+			return number, true
+		}
+	}
+	if i := slices.IndexFunc(v.HostPorts, func(p corev1.ContainerPort) bool { return p.HostPort == number }); i >= 0 {
+		return v.HostPorts[i].ContainerPort, true
+	}
+	return number, false
 }

@@ -1,22 +1,19 @@
 package revision
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
-	"k8s.io/apimachinery/pkg/util/strategicpatch"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
-	"sigs.k8s.io/json"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
 )
 
 // Variant is a revision with some of its overrides applied: what one pool of nodes runs. Its fields never change, but
-// Same and TrafficPorts are not safe for concurrent use.
+// Same, ChangeFrom, Requests and TrafficPorts are not safe for concurrent use.
 type Variant struct {
 	Revision *Revision
 	// Overrides names the applied overrides, with commas.
@@ -32,6 +29,8 @@ type Variant struct {
 	affinity nodeaffinity.RequiredNodeAffinity
 	// The rest keeps answers that every node of the pool asks for.
 	same       map[*Variant]bool
+	changes    map[*Variant]*Change
+	requests   corev1.ResourceList
 	traffic    []v1alpha1.TrafficPort
 	trafficFor *v1alpha1.LoadBalancer
 }
@@ -58,7 +57,7 @@ func (r *Revision) With(overrides string) *Variant {
 	if variant, ok := r.variants[overrides]; ok {
 		return variant
 	}
-	variant := &Variant{Revision: r, Overrides: overrides, Template: &r.Template, same: map[*Variant]bool{}}
+	variant := &Variant{Revision: r, Overrides: overrides, Template: &r.Template, same: map[*Variant]bool{}, changes: map[*Variant]*Change{}}
 	names := strings.Split(overrides, ",")
 	for _, override := range r.Overrides {
 		if !slices.Contains(names, override.Name) {
@@ -70,7 +69,7 @@ func (r *Revision) With(overrides string) *Variant {
 			variant.Template = patched
 		}
 	}
-	variant.HostPorts = hostPorts(&variant.Template.Spec)
+	variant.HostPorts = HostPortsOf(&variant.Template.Spec)
 	variant.Tolerations = daemonTolerations(&variant.Template.Spec)
 	variant.affinity = nodeaffinity.GetRequiredNodeAffinity(&corev1.Pod{Spec: variant.Template.Spec})
 	if r.variants == nil {
@@ -132,30 +131,4 @@ func Selects(selector, labels map[string]string) bool {
 		}
 	}
 	return true
-}
-
-// Patch applies a strategic merge patch to a pod template. A field that a pod does not have is an error.
-func Patch(template *corev1.PodTemplateSpec, patch []byte) (*corev1.PodTemplateSpec, error) {
-	merged, err := merge(template, patch)
-	patched := &corev1.PodTemplateSpec{}
-	if err == nil {
-		var unknown []error
-		unknown, err = json.UnmarshalStrict(merged, patched)
-		err = errors.Join(append(unknown, err)...)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("%w; write it as a pod template, starting with metadata or spec", err)
-	}
-	return patched, nil
-}
-
-// merge turns the library's panics into errors, such as that on a container whose name is an object. Every set reads
-// the patches of older sets, so one set's mistake would stop them all.
-func merge(template *corev1.PodTemplateSpec, patch []byte) (merged []byte, err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("a list holds an item of the wrong shape (%v)", cause)
-		}
-	}()
-	return strategicpatch.StrategicMergePatch(mustJSON(template), patch, corev1.PodTemplateSpec{})
 }

@@ -48,12 +48,12 @@ func preparationsFor(cause v1alpha1.Cause) []gate {
 // turn is what holds back every update alike.
 type turn struct {
 	// zone is the zone being updated.
-	zone      string
-	portError *wait
+	zone                string
+	portError, restarts *wait
 }
 
 func (p *planner) currentTurn() turn {
-	var current turn
+	current := turn{restarts: p.restarts()}
 	var first, flying *node
 	for _, n := range p.nodes {
 		switch {
@@ -81,6 +81,8 @@ func (p *planner) mayStart(n *node, turn turn, needsSlot bool) *wait {
 	switch {
 	case update && needsSlot && turn.portError != nil:
 		return turn.portError
+	case (update || n.displaced() && n.entry.Cause == v1alpha1.CauseRemoval) && needsSlot && turn.restarts != nil:
+		return turn.restarts
 	case update && needsSlot && n.zone != turn.zone:
 		return waiting(v1alpha1.GateTurn, "zone %s goes first", turn.zone)
 	case n.entry.Cause == v1alpha1.CauseRemoval && n.serving && p.joiner != nil && !n.Held() && !p.evicting(n):
@@ -131,5 +133,8 @@ func (p *planner) freeze(n *node) {
 	if report := n.Report(); report != nil && report.Traffic != nil {
 		entry.Before.AcceptingPorts = report.AcceptingPorts
 		entry.Before.Traffic = report.Traffic.State == v1alpha1.TrafficFlowing && n.HasReadyPod()
+	}
+	if len(entry.Before.AcceptingPorts) == 0 && entry.Signals.Checker && !n.HasReadyPod() {
+		entry.Before.AcceptingPorts = p.portsInUseLike(n)
 	}
 }

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/evidence"
 )
@@ -14,7 +16,7 @@ const witnessDelay = 5 * time.Second
 
 // attachGates must all pass, in order, before a node gives up its slot (promise 2).
 var attachGates = []gate{
-	signalsOff, stillReady, nodeDetacherLetGo, registered, attachGrace, checkerInForce, probersSeeUp, trafficReturned, blindAttach,
+	signalsOff, stillReady, nodeDetacherLetGo, registered, attachGrace, checkerInForce, probersSeeUp, trafficReturned, blindAttach, readinessGatesOpen,
 }
 
 func signalsOff(p *planner, n *node) *wait {
@@ -24,7 +26,7 @@ func signalsOff(p *planner, n *node) *wait {
 	}
 	if entry.Signals.Checker && (n.Mailbox == nil || !n.Mailbox.Spec.Attached) ||
 		n.Deployment != nil && n.Deployment.Annotations[v1alpha1.SignalAnnotation] != "" ||
-		p.Remark(n.Object, v1alpha1.Signals{}, p.needsChecker(n)) != nil {
+		p.Remark(n.Object, nil, p.needsChecker(n)) != nil {
 		return waiting(v1alpha1.GateSignals, "the signals are coming off")
 	}
 	entry.Times.Released = p.stamp()
@@ -39,6 +41,14 @@ func stillReady(p *planner, n *node) *wait {
 		return w
 	}
 	return waiting(v1alpha1.GatePods, "it has no ready pod")
+}
+
+// readinessGatesOpen comes last, since a readiness gate may wait for the load balancer to have the node.
+func readinessGatesOpen(p *planner, n *node) *wait {
+	if i := slices.IndexFunc(n.Pods, func(pod *corev1.Pod) bool { return n.isNew(pod) && gated(pod) }); i >= 0 {
+		return waiting(v1alpha1.GatePods, "%s", describePod(n.Pods[i]))
+	}
+	return nil
 }
 
 func attachGrace(p *planner, n *node) *wait {

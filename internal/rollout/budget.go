@@ -129,12 +129,16 @@ func aboveFloor(p *planner, n *node) *wait {
 	if !n.serving {
 		return nil
 	}
-	floor, where, serving := p.spec.Floor(p.desired), "", p.serving
+	floor, where, serving := p.floor(), "", p.serving
 	if zone := p.zones[n.zone]; serving > floor && p.rolling.TopologyKey != "" && p.desired > 0 {
-		floor, where, serving = floor*zone.desired/p.desired, " in zone "+n.zone, zone.serving
+		floor, where, serving = p.spec.Floor(p.desired)*zone.desired/p.desired, " in zone "+n.zone, zone.serving
 	}
 	if serving > floor {
 		return nil
+	}
+	if n.displaced() && where == "" && floor > p.placed {
+		return waiting(v1alpha1.GateFloor, "revision %s selects %d of the %d nodes that served before, and %d must serve: correct its selector, affinity or tolerations, or lower minAvailableNodes",
+			p.status.UpdateRevision, p.placed, p.placedBefore, floor).stalls(v1alpha1.ReasonAtMinAvailable)
 	}
 	return waiting(v1alpha1.GateFloor, "%d nodes serve%s and %d must: bring a node back, or lower minAvailableNodes", serving, where, floor).
 		stallsAfter(p.lb.DetachTimeout(), v1alpha1.ReasonAtMinAvailable)

@@ -22,20 +22,26 @@ func (p *planner) prove() {
 	if p.trusted() || p.failed() || p.Problem != "" || p.Deleting() {
 		return
 	}
-	var working []*node
+	var working, unchanged []*node
 	candidates := 0
 	for _, n := range p.nodes {
 		if !n.eligible() || n.parked() {
 			continue
 		}
-		if p.onTrial(n) && !n.inFlight() && n.out == "" && p.podsAvailable(n) == nil {
+		if p.onTrial(n) && !n.inFlight() && n.out == "" && newPods(p, n) == nil {
 			working = append(working, n)
 		} else if p.isExposed(n) || n.outdated() {
 			candidates++
+		} else if n.runs(n.Update) && n.out == "" {
+			unchanged = append(unchanged, n)
 		}
 	}
+	// A revision that only takes a pool away replaces no pod, and the nodes that stay are all that there is to judge.
+	if len(working)+candidates == 0 && p.find((*node).displaced) != nil {
+		working = unchanged
+	}
 	switch {
-	case len(working) == 0 || p.needsCanary() && len(working) < p.rolling.Canary.Size() && candidates > 0:
+	case len(working) == 0 || p.restarts() != nil || p.needsCanary() && len(working) < p.rolling.Canary.Size() && candidates > 0:
 		p.status.Canary = nil
 	case !p.needsCanary() || p.bake(working):
 		p.status.ProvenRevision, p.status.Canary = p.status.UpdateRevision, nil

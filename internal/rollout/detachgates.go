@@ -11,7 +11,7 @@ import (
 
 // detachGates must all pass, in order and in one pass, before a node's last ready pod is touched (promise 1).
 var detachGates = []gate{
-	signalsOut, detachGrace, detachTimestamp,
+	signalsOut, roomReserved, detachGrace, detachTimestamp,
 	external(deregistered), external(checkerInForce), external(probersSeeDown), external(trafficStopped),
 	blindDetach, connectionsEnded,
 }

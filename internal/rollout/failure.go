@@ -11,50 +11,96 @@ import (
 	"github.com/mumoshu/ingress-daemonset-controller/internal/fleet"
 )
 
-// crashesToFail is how often a container must have crashed for its revision to fail ahead of the deadline.
-const crashesToFail = 3
-
 // detectFailure records a failed revision. The rollback follows from that record, in the same write (promise 3).
 func (p *planner) detectFailure() {
 	for _, n := range p.nodes {
 		if p.retried && n.entry != nil {
 			n.entry.Times.Replacing = nil
 		}
-		if p.failed() || p.Deleting() || !n.eligible() || n.parked() || !p.onTrial(n) || p.status.CurrentRevision == "" {
+	}
+	if p.Deleting() || p.status.CurrentRevision == "" {
+		return
+	}
+	p.judgeProbation()
+	for _, n := range p.nodes {
+		if p.failed() || p.readingLog {
+			return
+		}
+		if !n.eligible() || n.parked() || p.status.UpdateRevision == p.status.CurrentRevision {
 			continue
 		}
-		if why := p.podsFailed(n); why != "" && !n.lostItsPlace() {
-			n.suspect = true
-			p.fail(v1alpha1.ReasonRevisionFailed, fmt.Sprintf("revision %s failed on %s: %s", p.status.UpdateRevision, n.Name, why))
+		if rejection := n.prePullRejection(); rejection != "" && !ofTheNode(rejection) {
+			p.failOn(n, rejection, nil)
+		} else if why := p.podsFailedOnTrial(n); why != "" && p.blame(n) == theRevision {
+			p.failOn(n, why, n.crashLoop())
 		}
 	}
 }
 
-// lostItsPlace reports whether a node that is in no update waits for the scheduler, which says nothing of the revision.
-func (n *node) lostItsPlace() bool {
-	return !n.inFlight() && slices.ContainsFunc(n.Pods, func(pod *corev1.Pod) bool { return pod.Spec.NodeName == "" })
+func (p *planner) podsFailedOnTrial(n *node) string {
+	if !p.onTrial(n) {
+		return ""
+	}
+	return p.podsFailed(n)
 }
 
+// failOn fails the update revision, once it has the log of a container that crashed: the rollback deletes that pod.
+func (p *planner) failOn(n *node, why string, crash *fleet.Crash) {
+	log, read := p.logOf(crash)
+	if !read {
+		return
+	}
+	n.suspect = true
+	p.fail(v1alpha1.ReasonRevisionFailed, fmt.Sprintf("revision %s failed on %s: %s", p.status.UpdateRevision, n.Name, why))
+	if p.status.Failure.Log = log; crash != nil {
+		p.status.ProvenRevision = "" // What crashes on one node after it has served is taken to crash on the others in time.
+	}
+}
+
+func (p *planner) logOf(crash *fleet.Crash) (lines []string, read bool) {
+	if crash == nil {
+		return nil, true
+	}
+	id := "log/" + string(crash.Pod.UID) + "/" + crash.Container.Name
+	answer, read := p.ask(fleet.Question{ID: id, Lane: id, Log: crash})
+	p.readingLog = !read
+	return answer.Lines, read
+}
+
+// fail also forgets a detach that timed out, which must not stand in the way of the rollback.
 func (p *planner) fail(reason, message string) {
-	p.status.FailedRevision, p.status.Canary = p.status.UpdateRevision, nil
+	p.status.FailedRevision, p.status.Canary, p.status.Halt = p.status.UpdateRevision, nil, nil
 	p.status.Failure = &v1alpha1.Halt{Reason: reason, Message: plain(message), Generation: p.Set.Generation}
 }
 
-// podsFailed says why the pods of the node's Deployment are beyond waiting for, or returns "".
+// podsFailed says why the pods of the node's Deployment are beyond waiting for, whoever is at fault, or returns "".
 func (p *planner) podsFailed(n *node) string {
-	for _, pod := range n.Pods {
-		if n.isNew(pod) && crashing(pod) {
-			return describePod(pod)
-		}
+	if crash := n.crashLoop(); crash != nil && !p.readingLog {
+		return describePod(crash.Pod)
+	}
+	if rejection := n.rejection(); rejection != "" {
+		return "the kubelet rejects the pod: " + rejection
 	}
 	w := newPods(p, n)
 	if w == nil {
 		return ""
 	}
+	if failure := n.LastReport().VerifyFailure; failure != nil && failure.Lasting && p.verifies(n) {
+		return "spec.verify has failed for a minute: " + failure.Message
+	}
 	if since := n.unavailableSince(); !since.IsZero() && p.reached(since.Add(p.spec.ProgressDeadline()+p.spec.MinReadySeconds.Duration())) {
 		return fmt.Sprintf("not available within the progress deadline of %s: %s", p.spec.ProgressDeadline(), w.message)
 	}
 	return ""
+}
+
+func (n *node) crashLoop() *fleet.Crash {
+	for _, pod := range n.Pods {
+		if crash := fleet.CrashLoop(pod); crash != nil && n.isNew(pod) {
+			return crash
+		}
+	}
+	return nil
 }
 
 // unavailableSince returns when the progress deadline began to run, or the zero time if it does not.
@@ -77,7 +123,7 @@ func (n *node) unavailableSince() time.Time {
 		case !fleet.Live(pod) && n.Running.BindsNode():
 			return time.Time{} // No new pod can start until it has let go of the node's ports.
 		case !n.isNew(pod): // Neither the age nor the health of an old pod says anything about the new ones.
-		case fleet.Answering(pod):
+		case fleet.Answering(pod) && (!gated(pod) || n.signalled()):
 			return time.Time{}
 		default:
 			since = latest(since, pod.CreationTimestamp.Time, fleet.PodCondition(pod, corev1.ContainersReady).LastTransitionTime.Time,
@@ -86,6 +132,9 @@ func (n *node) unavailableSince() time.Time {
 	}
 	if since.IsZero() {
 		return since
+	}
+	if n.inFlight() && n.entry.Times.Released != nil {
+		since = latest(since, n.entry.Times.Released.Time) // A readiness gate may have waited for the node's return.
 	}
 	return latest(since, n.readySince()) // A pod that was down together with its node gets the whole deadline once the node is back.
 }
@@ -98,15 +147,6 @@ func (n *node) readySince() time.Time {
 		}
 	}
 	return time.Time{}
-}
-
-func crashing(pod *corev1.Pod) bool {
-	crashed := func(container corev1.ContainerStatus) bool {
-		state := container.State
-		down := state.Waiting != nil && state.Waiting.Reason == "CrashLoopBackOff" || state.Terminated != nil && state.Terminated.ExitCode != 0
-		return down && container.RestartCount+1 >= crashesToFail
-	}
-	return slices.ContainsFunc(pod.Status.ContainerStatuses, crashed) || slices.ContainsFunc(pod.Status.InitContainerStatuses, crashed)
 }
 
 func latest(moments ...time.Time) time.Time { return slices.MaxFunc(moments, time.Time.Compare) }

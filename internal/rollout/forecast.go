@@ -33,9 +33,12 @@ func Forecast(snapshot *fleet.Snapshot, now time.Time) Outlook {
 		return Outlook{Concerns: []Concern{{v1alpha1.ReasonInvalidSpec, plain(snapshot.Problem)}}}
 	}
 	p := newPlanner(snapshot, now)
+	if !p.failed() && p.placed > 0 {
+		p.letGoOfRetained()
+	}
 	f := &forecaster{planner: p, stuck: p.slots, Outlook: Outlook{
 		From: p.status.CurrentRevision, To: p.status.UpdateRevision,
-		Desired: p.desired, Budget: p.budget(), Floor: spec.Floor(p.desired), Measured: p.status.Pace != nil,
+		Desired: p.desired, Budget: p.budget(), Floor: p.floor(), Measured: p.status.Pace != nil,
 	}}
 	if p.needsCanary() && !p.failed() {
 		f.Canary = p.rolling.Canary
@@ -63,6 +66,17 @@ func Forecast(snapshot *fleet.Snapshot, now time.Time) Outlook {
 	}
 	f.Questions = p.questions
 	return f.Outlook
+}
+
+// letGoOfRetained looks ahead to when the revision has proved itself, and the nodes that it does not select are removed.
+func (p *planner) letGoOfRetained() {
+	for _, n := range p.nodes {
+		if n.retained {
+			n.Selected, n.retained, n.target = false, false, nil
+			p.desired--
+		}
+	}
+	p.count()
 }
 
 // worry keeps the first concern of each reason: a thousand nodes would repeat it.
@@ -180,6 +194,8 @@ func (f *forecaster) inOrder(nodes []*node) []*node {
 		p.enqueue()
 		p.nodes = slices.DeleteFunc(p.nodes, func(n *node) bool { return n.entry != nil })
 	}
+	// Those that a revision displaces go last, since it has to prove itself first.
+	slices.SortStableFunc(p.queue, func(a, b *node) int { return cmp.Compare(count(a.displaced()), count(b.displaced())) })
 	return p.queue
 }
 

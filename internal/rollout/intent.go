@@ -46,7 +46,9 @@ func (p *planner) fill(intent *fleet.Intent, n *node) {
 	intent.Frozen = p.Problem != "" || p.Deleting() || n.Conflict != ""
 	intent.Checker = p.needsChecker(n)
 	intent.WatchTraffic = intent.Checker && (p.watches(n) || n == p.witness)
-	intent.PrePull = p.toPull(n)
+	if !n.repull {
+		intent.PrePull = p.toPull(n)
+	}
 	intent.Path, intent.Fence = v1alpha1.PathDetach, n.fence
 	if n.entry != nil {
 		intent.Path, intent.Countdown, intent.SlotExpected = n.entry.Path, n.entry.Countdown, n.slotExpected
@@ -64,8 +66,15 @@ func (p *planner) fill(intent *fleet.Intent, n *node) {
 		}
 	}
 	intent.Replicas, intent.Resync = p.replicas(n, intent), p.resync(n)
+	intent.Verify = p.verification(n, intent)
+	intent.Reserved = n.signalled() && n.entry.Reserved && n.entry.Cause == v1alpha1.CauseUpdate
 	if intent.Template != nil {
 		intent.CheckerPod = render.CheckerPod(p.Snapshot)
+	}
+	if intent.Template == nil || n.Running.Same(intent.Template) {
+		if intent.Rejected = p.rejectionPaused(n); intent.Rejected != "" {
+			intent.Replicas = 0
+		}
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/evidence"
@@ -17,6 +18,10 @@ type node struct {
 	// entry is the node's place in the next ledger, and stored its place in the last. Either may be nil.
 	entry, stored *v1alpha1.NodeStatus
 	zone          string
+	// Selected is whether the set runs here, which differs from the spec's word while a revision changes the placement.
+	Selected bool
+	// placedBefore is whether the last good revision would run here, and retained whether the node is selected only for that.
+	placedBefore, retained bool
 	// target is what the node should run. Nil: nothing is known to be better than what it has.
 	target *revision.Variant
 	// skipped says why a rollout passes the node over, or is "".
@@ -38,6 +43,8 @@ type node struct {
 	slotExpected *metav1.MicroTime
 	// escalating is whether a node that is updated in place is about to be detached instead.
 	escalating bool
+	// repull is whether the node's pre-pull pod is to be made anew.
+	repull bool
 	// suspect is whether a failure was pinned on the node in this pass.
 	suspect bool
 	stall   string
@@ -63,11 +70,14 @@ func (p *planner) survey() {
 			n.entry = n.stored.DeepCopy()
 		}
 		n.zone = n.Object.Labels[p.rolling.TopologyKey]
+		p.probed = p.probed || n.Reachable() && len(n.LastReport().Probers) > 0
+	}
+	p.place()
+	for _, n := range p.nodes {
 		if n.Selected {
 			p.desired++
 			n.skipped = n.whySkipped()
 		}
-		p.probed = p.probed || n.Reachable() && len(n.LastReport().Probers) > 0
 	}
 }
 
@@ -81,7 +91,7 @@ func (n *node) whySkipped() string {
 		return "it was skipped on request"
 	case n.Doomed():
 		return "an autoscaler is deleting it"
-	case n.Update != nil && n.Update.BarredBy(n.Object) != "":
+	case n.Update != nil && !n.retained && n.Update.BarredBy(n.Object) != "":
 		return fmt.Sprintf("no new pod could start under its taint %s", n.Update.BarredBy(n.Object))
 	}
 	return ""
@@ -125,7 +135,7 @@ func (p *planner) whyOut(n *node) string {
 	case !n.CheckerUp() || report.Verdict == "":
 		return "its health checker is not up"
 	case report.Verdict != v1alpha1.VerdictServing:
-		return "its health checker is failing probes"
+		return "its health checker is failing probes" + aside(ptr.Deref(report.VerifyFailure, v1alpha1.VerifyFailure{}).Message)
 	default:
 		return evidence.Unconvinced(report, v1alpha1.ViewUp, p.lb.Healthy())
 	}

@@ -2,6 +2,9 @@ package rollout
 
 import (
 	"fmt"
+	"slices"
+
+	"k8s.io/utils/ptr"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
 )
@@ -140,7 +143,12 @@ func (p *planner) timedOut(n *node, w *wait) bool {
 }
 
 func (p *planner) halt(n *node, w *wait) {
+	nodes := ptr.Deref(p.status.Halt, v1alpha1.Halt{}).Nodes
+	if !slices.Contains(nodes, n.Name) {
+		nodes = append(nodes, n.Name)
+	}
 	p.status.Halt = &v1alpha1.Halt{
+		Nodes:      nodes,
 		Reason:     v1alpha1.ReasonDetachTimedOut,
 		Generation: p.Set.Generation,
 		Message: plain(fmt.Sprintf("the load balancer did not drop %s within %s, so it was put back with its pods untouched (%s: %s). "+

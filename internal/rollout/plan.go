@@ -24,6 +24,8 @@ type Decision struct {
 	Verify []Doubt
 	// Wake is when the decision may change with no event, or zero.
 	Wake time.Time
+	// Fallback names the revision to which one that is on probation would go back, or is "".
+	Fallback string
 	// Finished is whether a set that is being deleted has nothing left to undo.
 	Finished bool
 }
@@ -49,6 +51,12 @@ type planner struct {
 	// queue holds the nodes in Preparing, in the order in which they get slots.
 	queue []*node
 	census
+	// placed counts the nodes that the spec selects. placedBefore counts those of the last good revision, if that is another.
+	placed, placedBefore int
+	// droppedPort describes a port with traffic that the update revision drops. It is nil until that has been looked for.
+	droppedPort *string
+	// readingLog is whether a crash loop has been found, and its log is being fetched before the pod goes.
+	readingLog bool
 	// canary is what the canary waits for, if it does.
 	canary *wait
 	// retried is whether a retry was asked for in this pass.
@@ -99,7 +107,7 @@ func Plan(snapshot *fleet.Snapshot, now time.Time) Decision {
 	p.startCountdowns()
 	p.conclude()
 
-	decision := Decision{Intents: p.intents(), Verify: p.toVerify()}
+	decision := Decision{Intents: p.intents(), Verify: p.toVerify(), Fallback: p.fallback()}
 	decision.Finished = p.Deleting() && p.undone(decision.Intents)
 	p.report()
 	decision.Status, decision.Questions, decision.Wake = *p.status, p.questions, p.alarm.Wake

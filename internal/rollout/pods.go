@@ -3,6 +3,7 @@ package rollout
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -12,10 +13,6 @@ import (
 	"github.com/mumoshu/ingress-daemonset-controller/internal/fleet"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/prestop"
 )
-
-// steadyAfterRestart is how long a pod that has crashed must stay ready to count. With no readiness probe, one that
-// crashes in a loop is Ready for a moment each time.
-const steadyAfterRestart = 10 * time.Second
 
 // isNew reports whether a pod was made from the Deployment's present template and is here to stay.
 func (n *node) isNew(pod *corev1.Pod) bool {
@@ -58,24 +55,29 @@ func oldPodsGone(p *planner, n *node) *wait {
 	return w
 }
 
-// newPods passes when the Deployment's pods are available and take connections as the old ones did.
+// newPods passes when the Deployment's pods are available, answer spec.verify, and take connections as the old ones did.
 func newPods(p *planner, n *node) *wait {
 	if w := p.podsAvailable(n); w != nil {
+		return w
+	}
+	if w := verified(p, n); w != nil {
 		return w
 	}
 	if !n.inFlight() || n.entry.Phase != v1alpha1.NodeUpdating || !n.entry.Signals.Checker {
 		return nil
 	}
-	report := n.Report()
-	if report == nil || slices.ContainsFunc(n.Pods, func(pod *corev1.Pod) bool { return fleet.Answering(pod) != slices.Contains(report.ReadyPods, pod.Name) }) {
+	if !n.checkerSeesPods() {
 		return waiting(v1alpha1.GatePods, "the health checker has yet to see the new pods")
 	}
-	for _, port := range n.Running.TrafficPorts(p.lb) {
-		if port.Protocol == corev1.ProtocolTCP && slices.Contains(n.entry.Before.AcceptingPorts, port.Port) && !slices.Contains(report.AcceptingPorts, port.Port) {
-			return waiting(v1alpha1.GatePods, "port %d accepted connections before, and does not yet", port.Port)
-		}
+	if n.Running == nil {
+		return nil
 	}
-	return nil
+	return portsAccept(p, n, n.Report())
+}
+
+func (n *node) checkerSeesPods() bool {
+	report := n.Report()
+	return report != nil && !slices.ContainsFunc(n.Pods, func(pod *corev1.Pod) bool { return fleet.Answering(pod) != slices.Contains(report.ReadyPods, pod.Name) })
 }
 
 func (p *planner) podsAvailable(n *node) *wait {
@@ -87,7 +89,7 @@ func (p *planner) podsAvailable(n *node) *wait {
 	for _, pod := range n.Pods {
 		switch {
 		case !n.isNew(pod):
-		case p.available(pod):
+		case p.available(pod, n.signalled()):
 			available++
 		case laggard == nil:
 			laggard = pod
@@ -98,24 +100,35 @@ func (p *planner) podsAvailable(n *node) *wait {
 		return nil
 	}
 	w := waiting(v1alpha1.GatePods, "%d of %d available", available, wanted)
-	if failure := n.replicaFailure(); failure != nil {
+	if rejection := n.rejection(); rejection != "" {
+		w.message += ": the kubelet rejects the pod: " + rejection
+	} else if failure := n.replicaFailure(); failure != nil {
 		w.message += ": " + failure.Message
 	} else if laggard != nil {
-		w.message += ": " + describePod(laggard)
+		w.message += ": " + describePod(laggard) + aside(p.warningAbout(laggard))
 	} else if n.Deployment.Status.ObservedGeneration < n.Deployment.Generation {
 		w.message += ": Kubernetes has yet to take in the last change to its Deployment"
 	}
 	return w
 }
 
-func (p *planner) available(pod *corev1.Pod) bool {
+// gated reports whether only its readiness gates keep a pod from being Ready.
+func gated(pod *corev1.Pod) bool {
+	return fleet.Answering(pod) && fleet.PodCondition(pod, corev1.PodReady).Reason == "ReadinessGatesNotReady"
+}
+
+// available overlooks readiness gates while the node is detached, since one may wait for the load balancer to have it.
+func (p *planner) available(pod *corev1.Pod, detached bool) bool {
 	ready := fleet.PodCondition(pod, corev1.PodReady)
+	if detached && gated(pod) {
+		ready = fleet.PodCondition(pod, corev1.ContainersReady)
+	}
 	if ready.Status != corev1.ConditionTrue {
 		return false
 	}
 	steady := p.spec.MinReadySeconds.Duration()
 	if slices.ContainsFunc(pod.Status.ContainerStatuses, func(c corev1.ContainerStatus) bool { return c.RestartCount > 0 }) {
-		steady = max(steady, steadyAfterRestart)
+		steady = max(steady, fleet.SteadyAfterRestart)
 	}
 	return steady == 0 || p.reached(ready.LastTransitionTime.Add(steady))
 }
@@ -125,6 +138,31 @@ func (n *node) replicaFailure() *appsv1.DeploymentCondition {
 		return nil
 	}
 	return fleet.ReplicaFailure(n.Deployment)
+}
+
+// setupPatience is how long the kubelet may take to set a pod up before its events are looked at.
+const setupPatience = 10 * time.Second
+
+// settingUp reports whether a pod is on its node, and the kubelet has yet to try any of its containers.
+func settingUp(pod *corev1.Pod) bool {
+	return pod.Spec.NodeName != "" && !fleet.Finished(pod) &&
+		!slices.ContainsFunc(slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses), func(c corev1.ContainerStatus) bool {
+			return c.State.Waiting == nil || c.State.Waiting.Reason != "ContainerCreating" && c.State.Waiting.Reason != "PodInitializing"
+		})
+}
+
+func cannotPull(waiting *corev1.ContainerStateWaiting) bool {
+	return strings.Contains(waiting.Reason, "Image") || waiting.Reason == "RegistryUnavailable"
+}
+
+// warningAbout quotes the kubelet on a pod that it is slow to set up, or returns "".
+func (p *planner) warningAbout(pod *corev1.Pod) string {
+	if !settingUp(pod) || !p.reached(pod.CreationTimestamp.Add(setupPatience)) {
+		return ""
+	}
+	id := "warning/" + string(pod.UID)
+	answer, _ := p.ask(fleet.Question{ID: id, Lane: id, Warning: pod})
+	return answer.Message
 }
 
 // describePod gives the pod's own reason for not being available.
@@ -140,8 +178,12 @@ func describePod(pod *corev1.Pod) string {
 		switch {
 		case container.Ready:
 		case last != nil && state.Running == nil:
-			return fmt.Sprintf("container %s of pod %s is crashing: exit code %d, %d restarts: %s %s",
-				container.Name, pod.Name, last.ExitCode, container.RestartCount, last.Reason, last.Message)
+			// Any other message is the container's own and may be its log, which must not reach events.
+			said := last.Reason
+			if said == "StartError" || said == "ContainerCannotRun" {
+				said += ": " + last.Message
+			}
+			return fmt.Sprintf("container %s of pod %s is crashing: exit code %d, %d restarts: %s", container.Name, pod.Name, last.ExitCode, container.RestartCount, said)
 		case state.Waiting != nil && state.Waiting.Message != "":
 			return fmt.Sprintf("container %s of pod %s: %s: %s", container.Name, pod.Name, state.Waiting.Reason, state.Waiting.Message)
 		case state.Running != nil:

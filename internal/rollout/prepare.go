@@ -12,14 +12,13 @@ import (
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/fleet"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/render"
-	"github.com/mumoshu/ingress-daemonset-controller/internal/revision"
 )
 
 // checkerPatience is how long a checker may be silent before the set says that it is stalled.
 const checkerPatience = 2 * time.Minute
 
 // updatePreparations find out what they can while the node still serves.
-var updatePreparations = []gate{canDetach, unowned, preflight, wrapperImage, imagesPulled, checkerWatching}
+var updatePreparations = []gate{canDetach, unowned, preflight, roomFound, wrapperImage, prePulled, checkerWatching, portsKept}
 
 // unowned waits for the user to free the adopted pods, or their owner would put back each one that we remove.
 func unowned(p *planner, n *node) *wait {
@@ -48,7 +47,11 @@ func preflight(p *planner, n *node) *wait {
 	if good.Same(n.target) {
 		good = nil
 	}
-	answer, answered := p.ask(fleet.Question{ID: id, Lane: id, Preflight: &fleet.Preflight{Variant: n.target, Node: n.Name, CheckerPod: render.CheckerPod(p.Snapshot), Fallback: good}})
+	return p.askPreflight(id, &fleet.Preflight{Variant: n.target, Node: n.Name, CheckerPod: render.CheckerPod(p.Snapshot), Fallback: good})
+}
+
+func (p *planner) askPreflight(id string, question *fleet.Preflight) *wait {
+	answer, answered := p.ask(fleet.Question{ID: id, Lane: id, Preflight: question})
 	switch {
 	case !answered:
 		return waiting(v1alpha1.GatePreflight, "the API server is being asked whether it accepts the new pod")
@@ -75,53 +78,6 @@ func wrapperImage(p *planner, n *node) *wait {
 
 func (p *planner) checkerAdvice() string {
 	return fmt.Sprintf("if this lasts, see \"kubectl -n %s describe daemonset %s\"", p.Set.Namespace, render.CheckerName(p.Set.Name))
-}
-
-// toPull returns the variant whose images the node should fetch ahead, or nil. In place, the surge pod does that.
-func (p *planner) toPull(n *node) *revision.Variant {
-	if n.entry == nil || n.entry.Phase != v1alpha1.NodePreparing || n.entry.Cause != v1alpha1.CauseUpdate || !p.rolling.PullsAhead() || p.failed() {
-		return nil
-	}
-	unavailable, _ := p.rolling.PodLimits(p.podsFor(n, n.target))
-	if n.entry.Path == v1alpha1.PathInPlace && unavailable == 0 || len(n.target.ImagesBeyond(n.Running)) == 0 {
-		return nil
-	}
-	// A new manager asks the preflight again, and a pull that is under way need not start over for that.
-	if w := preflight(p, n); w != nil && (w.stall != "" || len(n.PrePulls) == 0) {
-		return nil
-	}
-	return n.target
-}
-
-func imagesPulled(p *planner, n *node) *wait {
-	variant := p.toPull(n)
-	if variant == nil {
-		return nil
-	}
-	images := variant.ImagesBeyond(n.Running)
-	pulling := waiting(v1alpha1.GateImages, "pulling %s", strings.Join(images, ", ")).stallsAfter(p.spec.ProgressDeadline(), v1alpha1.ReasonImagePullFailed)
-	i := slices.IndexFunc(n.PrePulls, func(pod *corev1.Pod) bool { return fleet.Pulls(pod, variant) })
-	if i < 0 {
-		return pulling
-	}
-	pod := n.PrePulls[i]
-	if scheduled := fleet.PodCondition(pod, corev1.PodScheduled); scheduled.Status == corev1.ConditionFalse || pod.Status.Reason != "" {
-		return waiting(v1alpha1.GateImages, "pod %s cannot run to pull the images: %s%s; make room and delete it, or set prePull to false", pod.Name, scheduled.Message, pod.Status.Message).
-			stallsAfter(time.Minute, v1alpha1.ReasonImagePullFailed)
-	}
-	pulled := 0
-	for _, container := range pod.Status.ContainerStatuses {
-		switch state := container.State.Waiting; {
-		case state == nil || slices.Contains([]string{"RunContainerError", "CreateContainerError", "CreateContainerConfigError"}, state.Reason):
-			pulled++ // The kubelet gets this far only with the image in hand.
-		case strings.Contains(state.Reason, "Image") || state.Reason == "RegistryUnavailable":
-			return waiting(v1alpha1.GateImages, "cannot pull %s: %s: %s", container.Image, state.Reason, state.Message).stalls(v1alpha1.ReasonImagePullFailed)
-		}
-	}
-	if pulled < len(pod.Spec.Containers) {
-		return pulling
-	}
-	return nil
 }
 
 // checkerWatching passes when the checker is up, holds its ports and knows how much traffic the node takes.

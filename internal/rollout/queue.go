@@ -79,7 +79,9 @@ func (p *planner) causeToStart(n *node) v1alpha1.Cause {
 		return ""
 	}
 	rollingBack := p.failed() && !n.waived
-	if n.eligible() && n.outdated() && p.status.Halt == nil && (rollingBack || !p.spec.Paused) {
+	// One node that the load balancer would not drop stops a rollout, and is only left out of a rollback.
+	halted := p.status.Halt != nil && (!rollingBack || n.HasReadyPod() && slices.Contains(p.status.Halt.Nodes, n.Name))
+	if n.eligible() && n.outdated() && !halted && (rollingBack || !p.spec.Paused) {
 		return v1alpha1.CauseUpdate
 	}
 	return ""

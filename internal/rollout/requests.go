@@ -18,11 +18,17 @@ func (p *planner) followRequests() {
 		return changed && relevant
 	}
 	if fresh(v1alpha1.RetryAnnotation, &status.Requests.Retry) {
-		status.FailedRevision, status.Failure, status.Halt = "", nil, nil
-		p.retried = true
+		// Where a rollback has timed out, that is what is tried again, and not the revision that it undoes.
+		if status.Halt == nil {
+			status.FailedRevision, status.Failure = "", nil
+		}
+		status.Halt, p.retried = nil, true
 	}
-	if fresh(v1alpha1.PromoteAnnotation, &status.Requests.Promote) && !p.failed() && p.needsCanary() {
-		status.ProvenRevision, status.Canary = status.UpdateRevision, nil
+	if fresh(v1alpha1.PromoteAnnotation, &status.Requests.Promote) && !p.failed() {
+		status.MayDropPorts = status.UpdateRevision
+		if stall, _ := status.Stall(); stall != v1alpha1.ReasonPortDropped && p.needsCanary() {
+			status.ProvenRevision, status.Canary = status.UpdateRevision, nil
+		}
 	}
 	if fresh(v1alpha1.AbortAnnotation, &status.Requests.Abort) && status.UpdateRevision != status.CurrentRevision {
 		status.ProvenRevision = ""

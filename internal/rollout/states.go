@@ -40,7 +40,7 @@ func unusableSpec(p *planner) *state {
 		return stalled(v1alpha1.ReasonInvalidSpec, p.Problem)
 	case p.Refusal != "":
 		return stalled(v1alpha1.ReasonWriteRefused, p.Refusal)
-	case p.desired == 0:
+	case p.placed == 0:
 		return stalled(v1alpha1.ReasonNoNodesSelected, "no node matches spec.nodeSelector and the template's selector, affinity and tolerations, so nothing is removed: correct them, or delete the set")
 	}
 	return nil
@@ -60,9 +60,15 @@ func portTrouble(p *planner) *state {
 
 func stoppedRollout(p *planner) *state {
 	if halt := p.status.Halt; halt != nil {
+		if p.failed() {
+			return stalled(halt.Reason, "revision "+p.status.FailedRevision+" is being rolled back, and "+halt.Message+" to go on with that")
+		}
 		return stalled(halt.Reason, halt.Message)
 	}
 	if failure := p.status.Failure; failure != nil {
+		if n := p.lastGoodCrashesOn(); n != nil {
+			return stalled(failure.Reason, fmt.Sprintf("%s; then run \"kubectl ids retry %s\". On %s, %s", p.bothFail(n), p.Set.Name, n.Name, describePod(n.crashLoop().Pod)))
+		}
 		return stalled(failure.Reason, fmt.Sprintf("%s. Change the template, or run \"kubectl ids retry %s\"", failure.Message, p.Set.Name))
 	}
 	if p.canary != nil && p.canary.stall != "" {
@@ -84,7 +90,7 @@ func brokenAtRest(p *planner) *state {
 		if !n.eligible() || n.entry != nil || n.out == "" && !p.onTrial(n) || n.Deployment == nil {
 			continue
 		}
-		if why := p.podsFailed(n); why != "" {
+		if why := p.explainFailure(n); why != "" {
 			return stalled(v1alpha1.ReasonPodsNotReady, n.Name+": "+why)
 		}
 		if p.Signals.Checker && n.Mailbox != nil && (!n.CheckerUp() || n.LastReport().Verdict == "") && p.reached(p.checkerMissedSince(n).Add(checkerPatience)) {
@@ -160,10 +166,12 @@ func nodesStarting(p *planner) *state {
 
 // unsettled says in what a node at rest falls short of the spec, or returns "".
 func (p *planner) unsettled(n *node, checkerHash string) string {
-	if w := p.podsAvailable(n); w != nil {
+	if w := newPods(p, n); w != nil {
 		return w.message
 	}
 	switch {
+	case n.retained:
+		return "it keeps its pods until revision " + p.status.UpdateRevision + ", which does not select it, has proved itself"
 	case n.out != "":
 		return n.out + aside(p.driverMessage(n))
 	case n.outdated():

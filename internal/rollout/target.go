@@ -22,7 +22,7 @@ func (p *planner) followSpec() {
 	}
 	if p.Update != nil && p.Update.Name != status.UpdateRevision {
 		status.UpdateRevision = p.Update.Name
-		status.ProvenRevision, status.FailedRevision, status.Failure, status.Canary = "", "", nil, nil
+		status.ProvenRevision, status.MayDropPorts, status.FailedRevision, status.Failure, status.Canary = "", "", "", nil, nil
 	}
 	if status.Halt != nil && status.Halt.Generation != p.Set.Generation {
 		status.Halt = nil
@@ -50,6 +50,8 @@ func (p *planner) aim() {
 	for _, n := range p.nodes {
 		switch {
 		case !n.Selected || p.Problem != "" || p.Deleting():
+		case n.retained:
+			n.target = p.lastGood(n)
 		case !p.failed():
 			n.target = n.Update
 		case p.mustGoBack(n):
@@ -58,17 +60,27 @@ func (p *planner) aim() {
 	}
 }
 
-// mustGoBack says which nodes leave a failed revision: all of them if it never proved itself, and otherwise only those
-// where it does not work. Replacing pods that serve is a risk of its own.
-func (p *planner) mustGoBack(n *node) bool {
+func (p *planner) rollsBack() bool {
 	aborted := p.status.Failure != nil && p.status.Failure.Reason == v1alpha1.ReasonAborted
-	if len(n.Adopted) > 0 || p.rolling.OnFailure == v1alpha1.FailurePause && !aborted {
+	return p.failed() && (aborted || p.rolling.OnFailure != v1alpha1.FailurePause)
+}
+
+// rollsBackAll is false for a revision that had proved itself and then did not start on some node.
+func (p *planner) rollsBackAll() bool {
+	return p.rollsBack() && p.status.ProvenRevision != p.status.FailedRevision
+}
+
+// mustGoBack says which nodes leave a failed revision: all of them if it never proved itself or crashes, and otherwise
+// only those where it does not work. Replacing pods that serve is a risk of its own.
+func (p *planner) mustGoBack(n *node) bool {
+	switch {
+	case len(n.Adopted) > 0:
 		return false
+	case !p.rollsBack():
+		// A pod that the kubelet rejects leaves nothing to inspect, and its Deployment would make another without end.
+		return p.onTrial(n) && n.rejection() != ""
 	}
-	if p.onTrial(n) && p.status.ProvenRevision != p.status.FailedRevision {
-		return true
-	}
-	return n.Drifted || !n.HasReadyPod() || n.inFlight() && n.entry.Phase == v1alpha1.NodeUpdating || p.onTrial(n) && slices.ContainsFunc(n.Pods, crashing)
+	return p.onTrial(n) && (p.rollsBackAll() || n.crashLoop() != nil) || n.Drifted || !n.HasReadyPod() || n.inFlight() && n.entry.Phase == v1alpha1.NodeUpdating
 }
 
 // frozen returns the variant of the revision in the node's entry, or nil if the node is to keep what it runs.
@@ -95,10 +107,10 @@ func (p *planner) retarget(n *node) {
 		entry.Revision = n.target.Name()
 		return
 	}
-	if (entry.Slot || !p.spec.Paused) && p.mayExpose(n) && unowned(p, n) == nil && preflight(p, n) == nil {
+	if (entry.Slot || !p.spec.Paused) && p.mayExpose(n) && unowned(p, n) == nil && preflight(p, n) == nil && portsKept(p, n) == nil {
 		p.expose(n, n.target.Name())
 		entry.Revision = n.target.Name()
-	} else if good := p.lastGood(n); good != nil && !n.HasReadyPod() && p.podsFailed(n) != "" {
+	} else if good := p.lastGood(n); good != nil && (!n.HasReadyPod() || entry.Path == v1alpha1.PathDetach) && p.podsFailed(n) != "" {
 		entry.Revision = good.Name() // The newest revision cannot come here yet, and this one does not work.
 	}
 }
@@ -111,6 +123,8 @@ func (p *planner) firstVariant(n *node) *revision.Variant {
 	}
 	good := p.lastGood(n)
 	switch {
+	case n.retained:
+		return good
 	case p.status.CurrentRevision == "" && !p.failed(), p.trusted() && (good == nil || !p.spec.Paused):
 		return n.Update
 	case good != nil:
@@ -130,8 +144,10 @@ func (p *planner) conclude() {
 	working, lagging := 0, 0
 	for _, n := range p.nodes {
 		switch {
+		case n.displaced():
+			lagging++
 		case !n.eligible() || n.parked():
-		case !n.runs(n.Update) || n.inFlight() || p.podsAvailable(n) != nil:
+		case !n.runs(n.Update) || n.inFlight() || newPods(p, n) != nil:
 			lagging++
 		case p.onTrial(n) && !p.trusted() && p.status.CurrentRevision != "":
 			lagging++
@@ -140,6 +156,9 @@ func (p *planner) conclude() {
 		}
 	}
 	if working > 0 && (lagging == 0 || p.status.CurrentRevision == "") {
+		if p.status.CurrentRevision != "" {
+			p.status.Probation = &v1alpha1.Probation{Revision: p.status.UpdateRevision, Fallback: p.status.CurrentRevision, Since: *p.stamp()}
+		}
 		p.status.CurrentRevision, p.status.Canary = p.status.UpdateRevision, nil
 	}
 }

@@ -59,7 +59,7 @@ func (p *planner) awaitPods(n *node, variant *revision.Variant) *wait {
 		return old
 	}
 	p.stampOnce(&entry.Times.Replacing)
-	if why := p.podsFailed(n); why != "" {
+	if why := p.explainFailure(n); why != "" {
 		return waiting(v1alpha1.GatePods, "%s", why).stalls(v1alpha1.ReasonPodsNotReady)
 	}
 	return w

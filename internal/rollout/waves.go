@@ -15,9 +15,9 @@ func (f *forecaster) takeTurn(n *node) {
 	exempt := entry.Cause == v1alpha1.CauseAutoscaler || entry.Cause == v1alpha1.CauseDeletion
 	needsSlot := !exempt && n.HasReadyPod()
 	if update {
-		f.pass(n, canDetach, unowned, preflight)
+		f.pass(n, canDetach, unowned, preflight, roomFound, portsKept)
 	}
-	if update && !f.mayExpose(n) {
+	if update && !f.mayExpose(n) || n.displaced() && !f.trusted() {
 		f.endWave()
 		f.status.ProvenRevision = f.status.UpdateRevision
 	}

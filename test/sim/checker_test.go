@@ -14,6 +14,8 @@ import (
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
 	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/exitguard"
 	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/judge"
+	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/portuse"
+	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/verify"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/alarm"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/fleet"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/render"
@@ -27,9 +29,11 @@ type post struct {
 
 	checkerPod string
 	// judge is the checker's real logic, or nil while no checker runs. memory is what its last run left on disk.
-	judge  *judge.Judge
-	memory *judge.Memory
-	guard  *exitguard.Guard
+	judge    *judge.Judge
+	memory   *judge.Memory
+	guard    *exitguard.Guard
+	verifier *verify.Verifier
+	portUse  *portuse.Tracker
 	// lingering means that the checker's pod was deleted, and it runs on until its successor does.
 	lingering bool
 	// stopping holds the pods whose hook waits, and signalled those whose hook has returned.
@@ -70,7 +74,7 @@ func (p *post) sync() {
 		template := daemonSet.Spec.Template
 		template.Spec.NodeName = node.Name
 		p.checkerPod, p.memory = w.makePod(daemonSet, "DaemonSet", &template), nil
-	case !wanted && pod != nil:
+	case pod != nil && (!wanted || pod.Annotations[v1alpha1.SpecHashAnnotation] != daemonSet.Spec.Template.Annotations[v1alpha1.SpecHashAnnotation]):
 		w.api.delete(pod)
 	}
 	switch {
@@ -82,13 +86,13 @@ func (p *post) sync() {
 		p.judge, p.lingering = nil, false
 	case p.lingering && p.judge != nil:
 		memory := p.judge.Memory(w.now)
-		p.judge, p.guard, p.lingering = judge.New(pod.Name), &exitguard.Guard{}, false
+		p.startChecker(pod.Name)
 		p.judge.Inherit(memory, w.now)
 		for _, s := range p.stopping {
 			s.guard = nil
 		}
 	case p.judge == nil:
-		p.judge, p.guard = judge.New(pod.Name), &exitguard.Guard{}
+		p.startChecker(pod.Name)
 		if p.memory != nil {
 			p.judge.Resume(*p.memory, w.now)
 		}
@@ -99,14 +103,43 @@ func (p *post) sync() {
 	}
 	p.judge.SetAPIAway(p.machine.cutOff, w.now)
 	if !p.machine.cutOff && !p.unaware {
-		if mailbox := p.mailbox(); mailbox != nil {
+		mailbox := p.mailbox()
+		if mailbox != nil {
 			p.judge.SetNode(mailbox, w.now)
 		}
 		proxies := judge.Proxies(p.machine.pods(), p.name, p.judge.Spec().Adopt)
+		if mailbox != nil {
+			p.portUse.Set(mailbox, w.now)
+			p.verifier.Set(mailbox, slices.DeleteFunc(slices.Clone(proxies), func(pod *corev1.Pod) bool { return len(judge.ReadyPods([]*corev1.Pod{pod})) == 0 }))
+		}
+		p.judge.SetUnverified(p.verifier.Withholding(), w.now)
 		p.judge.SetReadyPods(judge.ReadyPods(proxies), w.now)
 		p.guard.SetPods(proxies, false, w.now)
 	}
 	p.think()
+}
+
+func (p *post) startChecker(pod string) {
+	p.judge, p.guard, p.verifier, p.portUse, p.lingering = judge.New(pod), &exitguard.Guard{}, &verify.Verifier{}, &portuse.Tracker{}, false
+}
+
+// verifyPods sends the requests of spec.verify.
+func (p *post) verifyPods(clock *alarm.Clock) {
+	w, verifier := p.w, p.verifier
+	for _, attempt := range verifier.Due(clock) {
+		w.after(5*time.Millisecond, func() {
+			failure := ""
+			if pod := get[*corev1.Pod](w, attempt.Pod); pod == nil || slices.Contains([]behaviour{wrong, closed}, behaviourOf(&pod.Spec)) {
+				failure = "GET / answered 502, not 200"
+			}
+			verifier.Done(attempt, failure, w.now)
+			p.sync()
+		})
+	}
+}
+
+func (p *post) listening() bool {
+	return slices.ContainsFunc(p.running(), func(pod *corev1.Pod) bool { return behaviourOf(&pod.Spec) != closed })
 }
 
 // counting reports whether the checker hears of connections.
@@ -134,7 +167,7 @@ func (p *post) think() {
 	}
 	if dial, due := j.Dial(w.now); due {
 		var accepted []int32
-		if len(p.running()) > 0 {
+		if p.listening() {
 			accepted = dial.Ports
 		}
 		j.Dialled(dial, accepted, w.now)
@@ -143,7 +176,14 @@ func (p *post) think() {
 		j.Counted(census, 0, nil, w.now)
 	}
 	j.Heard(w.now)
-	status := j.Status(w.now)
+	status, next := j.Status(w.now), alarm.Clock{Now: w.now}
+	// Clients know only the port that the set began with.
+	if port := (v1alpha1.TrafficPort{Port: p.clientPort, Protocol: corev1.ProtocolTCP}); !p.clientsGone && p.in() && j.Accepts(port.Port) {
+		p.portUse.Saw(port, w.now)
+	}
+	p.verifier.Report(&status, w.now)
+	p.portUse.Report(&status, j.Spec().WatchTraffic, &next)
+	p.verifyPods(&next)
 	p.flowing = status.Traffic != nil && status.Traffic.State == v1alpha1.TrafficFlowing
 	if mailbox := p.mailbox(); mailbox != nil && mailbox.UID == j.UID() && !p.machine.cutOff && !p.mute && status.Verdict != "" && !reflect.DeepEqual(&mailbox.Status, &status) {
 		w.checkerWrites++
@@ -153,7 +193,7 @@ func (p *post) think() {
 		p.guard.Counted(map[netip.Addr]int{}, w.now, w.now)
 	}
 	spec := j.Spec()
-	next := alarm.Clock{Now: w.now, Wake: p.guard.Decide(&spec, &status, w.now)}
+	next.Set(p.guard.Decide(&spec, &status, w.now))
 	next.Set(j.NextWake(w.now))
 	if p.guard.CountDue(w.now) {
 		next.Set(w.now.Add(time.Millisecond))

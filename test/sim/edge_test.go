@@ -26,11 +26,14 @@ type edge struct {
 	w          *world
 	name       string
 	healthPort int32
+	clientPort int32
 	balancers  []*balancer
 	posts      map[string]*post
 	// spec is what the user last applied.
 	spec        v1alpha1.IngressDaemonSetSpec
 	clientsGone bool
+	// narrowed and portHeld mean that the template has a selector, or lacks a port, which must not take effect.
+	narrowed, portHeld bool
 	// widestBudget and widestCanary are the most that the spec has allowed: nodes in flight outlast an edit.
 	widestBudget, widestCanary int
 	lastEdited                 time.Time
@@ -39,7 +42,7 @@ type edge struct {
 // addEdge prepares a set for the load balancers. The caller may change its spec, and then applies it.
 func (w *world) addEdge(balancers ...*balancer) *edge {
 	number := int32(len(w.edges))
-	e := &edge{w: w, name: string('a' + number), healthPort: 10180 + 2*number, balancers: balancers, posts: map[string]*post{}}
+	e := &edge{w: w, name: string('a' + number), healthPort: 10180 + 2*number, clientPort: 80 + number, balancers: balancers, posts: map[string]*post{}}
 	e.spec = v1alpha1.IngressDaemonSetSpec{
 		NodeSelector:            map[string]string{"edge": "true"},
 		ProgressDeadlineSeconds: ptr.To[int32](40),
@@ -47,7 +50,7 @@ func (w *world) addEdge(balancers ...*balancer) *edge {
 			ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{"app": e.name}},
 			Spec: corev1.PodSpec{
 				HostNetwork: true,
-				Containers:  []corev1.Container{{Name: "proxy", Image: "works:0", Ports: []corev1.ContainerPort{{ContainerPort: 80 + number}}}},
+				Containers:  []corev1.Container{{Name: "proxy", Image: "works:0", Ports: []corev1.ContainerPort{{ContainerPort: e.clientPort}}}},
 			},
 		},
 	}

@@ -27,6 +27,9 @@ var specEdits = []func(*edge){
 	func(e *edge) { e.release(works) },
 	func(e *edge) { e.release(works) },
 	func(e *edge) { e.release(pick(e.w, neverReady, crashes, missing, refused, erring)) },
+	func(e *edge) { e.release(pick(e.w, closed, wrong, crashesLate, rejected)) },
+	(*edge).narrowForAWhile,
+	(*edge).movePortForAWhile,
 	func(e *edge) { e.releaseImage("works:0") },
 	func(e *edge) {
 		for range 3 {

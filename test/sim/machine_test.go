@@ -24,7 +24,16 @@ const (
 	refused    behaviour = "refused"
 	// erring is ready, and only a canary's check finds it out.
 	erring behaviour = "erring"
+	// closed is ready and listens on no port, and wrong is ready and fails spec.verify.
+	closed behaviour = "closed"
+	wrong  behaviour = "wrong"
+	// crashesLate exits lifeBeforeCrash after each start.
+	crashesLate behaviour = "crashes-late"
+	// rejected is not admitted by the kubelet, which a pre-pull pod does not find out.
+	rejected behaviour = "rejected"
 )
+
+const lifeBeforeCrash = 40 * time.Second
 
 func behaviourOf(pod *corev1.PodSpec) behaviour {
 	name, _, _ := strings.Cut(pod.Containers[0].Image, ":")
@@ -111,7 +120,7 @@ func (m *machine) sync() {
 			})
 		case pod.Spec.NodeName == "":
 			m.schedule(pod)
-		case len(pod.Status.ContainerStatuses) == 0:
+		case len(pod.Status.ContainerStatuses) == 0 && !fleet.Finished(pod):
 			m.later("start/"+pod.Name, m.w.between(200*time.Millisecond, 2*time.Second), func() { m.start(pod.Name) })
 		}
 	}
@@ -160,11 +169,17 @@ func (m *machine) start(name string) {
 			container.State.Waiting = &corev1.ContainerStateWaiting{Reason: "ErrImagePull", Message: "not found"}
 		case pod.Labels[v1alpha1.ComponentLabel] == v1alpha1.ComponentPrePull:
 			container.State.Terminated, pod.Status.Phase = &corev1.ContainerStateTerminated{Reason: "StartError"}, corev1.PodFailed
-		case does == crashes:
+		case does == rejected:
+			pod.Status = corev1.PodStatus{Phase: corev1.PodFailed, Reason: "SysctlForbidden", Message: "Pod was rejected: forbidden sysctl"}
+			return
+		case does == crashes, m.w.dependencyDown && pod.Labels["app"] != "":
 			container = crashLooping(container)
 		default:
 			pod.Status.Phase = corev1.PodRunning
-			container.State.Running, container.Ready = &corev1.ContainerStateRunning{}, does != neverReady && does != refused
+			container.State.Running, container.Ready = &corev1.ContainerStateRunning{StartedAt: m.timestamp()}, does != neverReady && does != refused
+			if does == crashesLate {
+				m.crashLater(pod)
+			}
 		}
 		number := m.w.next()
 		pod.Status.PodIPs = []corev1.PodIP{{IP: fmt.Sprintf("10.%d.%d.%d", 2+number>>16&127, number>>8&255, number&255)}}
@@ -184,11 +199,48 @@ func (m *machine) report(pod *corev1.Pod, container corev1.ContainerStatus) {
 	if container.Ready {
 		ready = corev1.ConditionTrue
 	}
-	since := metav1.NewTime(m.w.now).Rfc3339Copy()
+	since := m.timestamp()
 	pod.Status.ContainerStatuses = []corev1.ContainerStatus{container}
 	pod.Status.Conditions = []corev1.PodCondition{
 		{Type: corev1.ContainersReady, Status: ready, LastTransitionTime: since}, {Type: corev1.PodReady, Status: ready, LastTransitionTime: since},
 	}
+}
+
+func (m *machine) timestamp() metav1.Time { return metav1.NewTime(m.w.now).Rfc3339Copy() }
+
+// crashLater ends the pod's container after its time, and restarts it as a kubelet does: at once, then with a backoff.
+func (m *machine) crashLater(pod *corev1.Pod) {
+	change := func(apply func(*corev1.ContainerStatus)) (running bool) {
+		edit(m.w, pod.Name, func(now *corev1.Pod) {
+			if running = now.UID == pod.UID && fleet.Live(now) && !fleet.Finished(now) && len(now.Status.ContainerStatuses) > 0 && m.inTouch(); running {
+				container := now.Status.ContainerStatuses[0]
+				apply(&container)
+				m.report(now, container)
+			}
+		})
+		return running
+	}
+	m.w.after(lifeBeforeCrash, func() {
+		var backoff time.Duration
+		if !change(func(c *corev1.ContainerStatus) {
+			c.LastTerminationState.Terminated = &corev1.ContainerStateTerminated{ExitCode: 1, StartedAt: metav1.NewTime(m.timestamp().Add(-lifeBeforeCrash)), FinishedAt: m.timestamp()}
+			c.State, c.Ready = corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "CrashLoopBackOff"}}, false
+			backoff = time.Second + 10*time.Second*time.Duration(min(c.RestartCount, 30))
+		}) {
+			return
+		}
+		m.w.lastDisturbed = m.w.now
+		for _, e := range m.w.edges {
+			e.posts[m.name].excuse()
+		}
+		m.w.after(backoff, func() {
+			if change(func(c *corev1.ContainerStatus) {
+				c.State, c.Ready, c.RestartCount = corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: m.timestamp()}}, true, c.RestartCount+1
+			}) {
+				m.crashLater(pod)
+			}
+		})
+	})
 }
 
 // lose takes the machine away. The control plane notices a while later.

@@ -65,7 +65,10 @@ func (w *world) startManager() *manager {
 		Policy: fleet.Policy{CheckerImage: "checker", AllowExcludeLabel: true}, Clock: m, Events: &events.FakeRecorder{}, Workers: 1,
 		CallDriver: m.callDriver,
 		Query:      w.query,
-		Enqueue:    func(key client.ObjectKey) { m.enqueue(key.Name, 0) },
+		ReadLog: func(_ context.Context, crash *fleet.Crash) fleet.Answer {
+			return fleet.Answer{OK: true, Lines: []string{"last words of " + crash.Container.Image}}
+		},
+		Enqueue: func(key client.ObjectKey) { m.enqueue(key.Name, 0) },
 		Spawn: func(call func()) {
 			if m.withhold != nil {
 				m.withhold(call)

@@ -44,6 +44,10 @@ func (w *world) checkWrite(before, after client.Object) {
 			if old, _ := before.(*appsv1.Deployment); e.owns(object) && (old == nil || old.Annotations[v1alpha1.RevisionAnnotation] != object.Annotations[v1alpha1.RevisionAnnotation]) {
 				e.checkBadRevisionStops(object)
 			}
+		case nil:
+			if deployment, _ := before.(*appsv1.Deployment); deployment != nil && e.owns(deployment) {
+				e.checkPlacementKept(deployment)
+			}
 		case *v1alpha1.IngressDaemonSet:
 			if old, _ := before.(*v1alpha1.IngressDaemonSet); old != nil && e.name == object.Name {
 				e.narrate(&old.Status, &object.Status)
@@ -96,7 +100,11 @@ func (p *post) checkNoLoss(pod *corev1.Pod) {
 
 // checkBalancer holds promise 2, by the count of the load balancer that has just changed its mind.
 func (p *post) checkBalancer(changed *server) {
-	if changed.in() || p.set() == nil || p.set().DeletionTimestamp != nil {
+	if p.set() == nil || p.set().DeletionTimestamp != nil {
+		return
+	}
+	if changed.in() {
+		p.checkServes()
 		return
 	}
 	var out []string
@@ -130,10 +138,11 @@ func (s *server) risesUnseen() bool {
 	return s.style != stateCheck && !s.checks.Up() && s.checks.Health >= int(s.post.spec.LoadBalancer.Healthy())
 }
 
-// checkBadRevisionStops holds promise 3 for the images that never become ready.
+// checkBadRevisionStops holds promise 3 for the images that can be found out before their node returns.
 func (e *edge) checkBadRevisionStops(written *appsv1.Deployment) {
 	pod := &written.Spec.Template.Spec
-	if does := behaviourOf(pod); does == works || does == erring {
+	e.checkPortKept(written)
+	if !e.foundOut(behaviourOf(pod)) {
 		return
 	}
 	revision := written.Annotations[v1alpha1.RevisionAnnotation]

@@ -112,6 +112,9 @@ func (w *world) drawEdge(mayAnnotate bool) {
 	} else if w.chance(0.2) {
 		rolling.AnnotateDeploymentToDetach = &v1alpha1.DetachAnnotation{}
 	}
+	if e.spec.HasChecker() && w.chance(0.5) {
+		e.spec.Verify = []v1alpha1.VerifyRequest{{Port: e.clientPort}}
+	}
 	if w.chance(0.15) {
 		e.inherit()
 	}
@@ -178,10 +181,11 @@ func (w *world) requireConvergence() {
 	for _, e := range w.edges {
 		e.spec.Paused = false
 		e.apply("the faults end")
-		if does := behaviourOf(&e.spec.Template.Spec); does != works && does != erring {
+		if does := behaviourOf(&e.spec.Template.Spec); e.foundOut(does) || does == crashesLate {
 			e.awaitRetrying("stalls on its template", func() bool {
 				return slices.Contains([]string{
 					v1alpha1.ReasonRevisionFailed, v1alpha1.ReasonAborted, v1alpha1.ReasonImagePullFailed, v1alpha1.ReasonPreflightFailed, v1alpha1.ReasonPodsNotReady,
+					v1alpha1.ReasonPortDropped,
 				}, e.condition(v1alpha1.ConditionStalled))
 			})
 		}
@@ -210,6 +214,9 @@ func (e *edge) awaitRetrying(what string, holds func() bool) {
 		set := e.set()
 		reason, message := set.Status.Stall()
 		stopped := set.Status.Failure != nil || reason == v1alpha1.ReasonDetachTimedOut && strings.Contains(message, "waiting for Timestamp")
+		if reason == v1alpha1.ReasonPortDropped && set.Status.Requests.Promote == v1alpha1.Request(set.Annotations[v1alpha1.PromoteAnnotation]) {
+			e.request(v1alpha1.PromoteAnnotation)
+		}
 		if stopped && retries < 3 && set.Status.Requests.Retry == v1alpha1.Request(set.Annotations[v1alpha1.RetryAnnotation]) {
 			retries++
 			e.w.run(aftermath)

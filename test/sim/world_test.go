@@ -38,6 +38,8 @@ type world struct {
 	// managerWrites and checkerWrites count the writes that landed.
 	managerWrites, checkerWrites int
 	lastDisturbed                time.Time
+	// dependencyDown means that every proxy that starts crashes, whatever its revision.
+	dependencyDown bool
 	// doomed holds the UIDs of the Deployments that a person deleted, or whose set one did, and foreign those of the pods.
 	doomed  map[string]bool
 	foreign map[types.UID]bool

@@ -32,17 +32,19 @@ const (
 
 // Board is a set's status joined with what its nodes run and what their checkers see.
 type Board struct {
-	Namespace       string            `json:"namespace"`
-	Name            string            `json:"name"`
-	Outcome         Outcome           `json:"outcome"`
-	Phase           v1alpha1.SetPhase `json:"phase"`
-	Reason          string            `json:"reason,omitempty"`
-	Message         string            `json:"message"`
-	CurrentRevision string            `json:"currentRevision,omitempty"`
-	UpdateRevision  string            `json:"updateRevision,omitempty"`
-	Desired         int               `json:"desiredNodes"`
-	Updated         int               `json:"updatedNodes"`
-	Serving         int               `json:"servingNodes"`
+	Namespace string            `json:"namespace"`
+	Name      string            `json:"name"`
+	Outcome   Outcome           `json:"outcome"`
+	Phase     v1alpha1.SetPhase `json:"phase"`
+	Reason    string            `json:"reason,omitempty"`
+	Message   string            `json:"message"`
+	// Log holds the last lines of the container whose crash failed the revision.
+	Log             []string `json:"log,omitempty"`
+	CurrentRevision string   `json:"currentRevision,omitempty"`
+	UpdateRevision  string   `json:"updateRevision,omitempty"`
+	Desired         int      `json:"desiredNodes"`
+	Updated         int      `json:"updatedNodes"`
+	Serving         int      `json:"servingNodes"`
 	// SecondsLeft is absent while no node has been timed, and while the rollout waits for a person.
 	SecondsLeft int64  `json:"secondsLeft,omitempty"`
 	Nodes       []Node `json:"nodes"`
@@ -93,6 +95,9 @@ func New(set *v1alpha1.IngressDaemonSet, deployments []*metav1.PartialObjectMeta
 		return b
 	}
 	b.Reason, b.Message = ready.Reason, ready.Message
+	if status.Failure != nil {
+		b.Log = status.Failure.Log
+	}
 	b.SecondsLeft = int64(timeLeft(set, ready.Reason, now).Round(time.Second).Seconds())
 	return b
 }

@@ -17,6 +17,8 @@ const (
 	pipedLines = 40
 	// summaryLines is kept free for the sum of the nodes that are not shown.
 	summaryLines = 3
+	// shownLogLines leaves room for the table.
+	shownLogLines = 5
 )
 
 // Draw lists every node if all is set or they fit. Otherwise it lists those that need a look, and sums up the rest.
@@ -25,6 +27,13 @@ func (b *Board) Draw(page *screen.Page, now time.Time, all bool) {
 	page.Say(screen.Strong, "%s", b.title())
 	page.Bar(tone, b.Updated, b.Desired, b.progress())
 	page.Say(screen.Normal, "%s", b.Message)
+	lines := b.Log
+	if !all {
+		lines = lines[max(0, len(lines)-shownLogLines):]
+	}
+	for _, line := range lines {
+		page.Item(screen.Faint, "| ", line)
+	}
 	if len(b.Nodes) == 0 {
 		return
 	}

@@ -1,4 +1,4 @@
-package preflight
+package revision
 
 import (
 	"testing"
@@ -13,7 +13,8 @@ func TestEveryRequiredReferenceIsFoundOnce(t *testing.T) {
 	var pod corev1.PodSpec
 	require.NoError(t, yaml.UnmarshalStrict([]byte(`
 volumes:
-- {name: a, configMap: {name: volume}}
+- {name: a, configMap: {name: volume, items: [{key: item, path: p}]}}
+- {name: e, persistentVolumeClaim: {claimName: data}}
 - {name: b, secret: {secretName: volume}}
 - {name: c, secret: {secretName: optional, optional: true}}
 - {name: d, projected: {sources: [{configMap: {name: projected}}, {secret: {name: projected}}]}}
@@ -27,9 +28,8 @@ containers:
   - {name: C, valueFrom: {secretKeyRef: {name: key, key: k}}}
   - {name: D, valueFrom: {configMapKeyRef: {name: optional, key: k, optional: true}}}`), &pod))
 
-	var want []reference
-	for _, name := range []string{"volume", "projected", "all", "key"} {
-		want = append(want, reference{"ConfigMap", name}, reference{"Secret", name})
-	}
-	assert.Equal(t, want, references(&pod))
+	assert.Equal(t, []Reference{
+		{ConfigMap, "volume", []string{"item"}}, {Claim, "data", nil}, {Secret, "volume", nil}, {ConfigMap, "projected", nil}, {Secret, "projected", nil},
+		{ConfigMap, "all", nil}, {Secret, "all", nil}, {ConfigMap, "key", []string{"k"}}, {Secret, "key", []string{"k"}},
+	}, (&Variant{Template: &corev1.PodTemplateSpec{Spec: pod}}).References())
 }

@@ -1,0 +1,69 @@
+package healthchecker
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
+	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/judge"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/alarm"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/phrase"
+)
+
+const verifyTimeout = 5 * time.Second
+
+// verifyPods starts the attempts that are due. The caller holds the mutex.
+func (c *checker) verifyPods(ctx context.Context, clock *alarm.Clock) {
+	for _, attempt := range c.verifier.Due(clock) {
+		c.errands.Go(func() {
+			failure := ""
+			for _, request := range attempt.Requests {
+				if failure = sendRequest(ctx, attempt.Address, request); failure != "" {
+					break
+				}
+			}
+			c.tell(func(_ *judge.Judge, now time.Time) { c.verifier.Done(attempt, failure, now) })
+		})
+	}
+}
+
+// sendRequest says how a pod failed a request, or returns "". Errors are not quoted, since some quote the answer.
+func sendRequest(ctx context.Context, address string, wanted v1alpha1.VerifyRequest) string {
+	ctx, cancel := context.WithTimeout(ctx, verifyTimeout)
+	defer cancel()
+	port, path, status := strconv.Itoa(int(wanted.Port)), cmp.Or(wanted.Path, "/"), int(cmp.Or(wanted.Status, http.StatusOK))
+	failed := func(format string, args ...any) string {
+		return "GET " + phrase.Clip(wanted.Host+path, maxErrorLength/2) + " on port " + port + " " + fmt.Sprintf(format, args...)
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, cmp.Or(string(wanted.Scheme), "http")+"://"+net.JoinHostPort(address, port)+path, nil)
+	if err != nil {
+		return failed("is no valid request")
+	}
+	request.Host = wanted.Host
+	name, _, _ := strings.Cut(wanted.Host, ":")
+	// A bare transport follows no redirect and uses no proxy. The pod is known by its address, so no certificate is checked.
+	transport := &http.Transport{DisableKeepAlives: true, MaxResponseHeaderBytes: 8 * maxRequestSize, TLSClientConfig: &tls.Config{ServerName: name, InsecureSkipVerify: true}}
+	response, err := transport.RoundTrip(request)
+	switch {
+	case errors.Is(err, syscall.ECONNREFUSED):
+		return failed("was refused")
+	case ctx.Err() != nil && err != nil:
+		return failed("got no answer within %s", verifyTimeout)
+	case err != nil:
+		return failed("got no valid %s answer", strings.ToUpper(request.URL.Scheme))
+	}
+	defer response.Body.Close()
+	if response.StatusCode != status {
+		return failed("answered %d, not %d", response.StatusCode, status)
+	}
+	return ""
+}

@@ -1,0 +1,62 @@
+// Package kubelet fetches what a kubelet knows of a pod and its status does not show: warnings, and a container's log.
+package kubelet
+
+import (
+	"context"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/mumoshu/ingress-daemonset-controller/internal/fleet"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/phrase"
+)
+
+const (
+	warningValidFor = 10 * time.Second
+	// logTimeout is short because a rollback waits for the log.
+	logTimeout = 3 * time.Second
+	// These bound what a set's status keeps. What is read is bounded too, since the limit on bytes cuts off the end.
+	logLines, lineLength, maxLogSize = 20, 200, 1 << 20
+)
+
+// LastWarning answers with the kubelet's newest warning about a pod. The message is empty if there is none.
+func LastWarning(ctx context.Context, live client.Reader, pod *corev1.Pod) fleet.Answer {
+	var events corev1.EventList
+	err := live.List(ctx, &events, client.InNamespace(pod.Namespace), client.MatchingFields{"involvedObject.uid": string(pod.UID), "type": corev1.EventTypeWarning})
+	// Those about volumes and the sandbox start with Failed, and tell why a pod gets no further.
+	warnings := slices.DeleteFunc(events.Items, func(event corev1.Event) bool {
+		return !strings.HasPrefix(event.Reason, "Failed") || event.Reason == "FailedScheduling"
+	})
+	if len(warnings) == 0 {
+		return fleet.Answer{OK: err == nil, ValidFor: warningValidFor}
+	}
+	last := slices.MaxFunc(warnings, func(a, b corev1.Event) int { return a.LastTimestamp.Compare(b.LastTimestamp.Time) })
+	return fleet.Answer{OK: true, Message: last.Reason + ": " + last.Message, ValidFor: warningValidFor}
+}
+
+// Logs reads containers' logs through the API server.
+type Logs struct{ Pods corev1client.PodsGetter }
+
+// Tail answers with the last lines of a crashed container, as plain text, or with one line that says why it cannot.
+func (l Logs) Tail(ctx context.Context, crash *fleet.Crash) fleet.Answer {
+	ctx, cancel := context.WithTimeout(ctx, logTimeout)
+	defer cancel()
+	text, err := l.Pods.Pods(crash.Pod.Namespace).GetLogs(crash.Pod.Name, &corev1.PodLogOptions{
+		Container: crash.Container.Name, Previous: crash.Container.State.Terminated == nil, TailLines: new(int64(logLines)), LimitBytes: new(int64(maxLogSize)),
+	}).DoRaw(ctx)
+	if err != nil {
+		return fleet.Answer{Lines: lastLines("the log could not be read: " + err.Error())}
+	}
+	return fleet.Answer{OK: true, Lines: lastLines(string(text))}
+}
+
+func lastLines(text string) (lines []string) {
+	for line := range strings.Lines(text) {
+		lines = append(lines, strings.TrimRight(phrase.Plain(phrase.Clip(line, lineLength)), " "))
+	}
+	return lines[max(0, len(lines)-logLines):]
+}
