@@ -195,15 +195,21 @@ func (s *scenario) preemptAll(name string) {
 	s.t.Helper()
 	s.kubectl("create", "priorityclass", s.Namespace, "--value=1000000")
 	s.undoLater("delete", "priorityclass", s.Namespace)
-	node, pods := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name}}, &corev1.PodList{}
-	s.must(errors.Join(s.Refresh(s.ctx, node), s.List(s.ctx, pods, client.InNamespace(lab.ManagerNamespace), client.MatchingFields{"spec.nodeName": name})))
-	room := *node.Status.Allocatable.Cpu()
-	for _, manager := range pods.Items {
-		room.Sub(*manager.Spec.Containers[0].Resources.Requests.Cpu())
-	}
-	pod := s.idlePod("preemptor", name, corev1.ResourceList{corev1.ResourceCPU: room})
+	pod := s.idlePod("preemptor", name, corev1.ResourceList{corev1.ResourceCPU: s.freeCPU(name, lab.ManagerNamespace)})
 	pod.Spec.PriorityClassName = s.Namespace
 	s.must(s.Create(s.ctx, pod))
+}
+
+// freeCPU returns what is left of a node's CPU beside the pods of a namespace, or of all.
+func (s *scenario) freeCPU(name, namespace string) resource.Quantity {
+	s.t.Helper()
+	node, pods := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name}}, &corev1.PodList{}
+	s.must(errors.Join(s.Refresh(s.ctx, node), s.List(s.ctx, pods, client.InNamespace(namespace), client.MatchingFields{"spec.nodeName": name})))
+	free := *node.Status.Allocatable.Cpu()
+	for _, pod := range pods.Items {
+		free.Sub(*pod.Spec.Containers[0].Resources.Requests.Cpu())
+	}
+	return free
 }
 
 // idlePod only takes room on a node. It is not yet created.

@@ -88,3 +88,21 @@ func TestNoNodeLeavesWhileARollbackWouldLackItsSecret(t *testing.T) {
 
 	s.assertFoundAhead(`template: {spec: {volumes: null}}`, "a rollback to "+good+" needs Secret old-certificate")
 }
+
+func TestAMissingKeyOrClaimIsFoundBeforeAnySignal(t *testing.T) {
+	s := parallel(t, 1)
+	s.create(&corev1.Secret{ObjectMeta: s.named("certificate"), Data: map[string][]byte{"tls.crt": nil}})
+	s.deploy("edge", annotating, noFloor)
+
+	s.assertFoundAhead(`template: {spec: {volumes: [{name: tls, secret: {secretName: certificate, items: [{key: tls.key, path: key}]}}]}}`, "tls.key")
+	s.assertFoundAhead(`template: {spec: {volumes: [{name: cache, persistentVolumeClaim: {claimName: cache}}]}}`, "needs PersistentVolumeClaim cache")
+}
+
+func TestAVolumeThatTheNodeCannotMountIsFoundInTheKubeletsWords(t *testing.T) {
+	s := parallel(t, 1)
+	s.deploy("edge", annotating, noFloor)
+	s.edit("edge", `template: {spec: {volumes: [{name: unmountable, hostPath: {path: /absent}}], containers: [{name: proxy, image: "proxy:1", volumeMounts: [{name: unmountable, mountPath: /a}]}]}}`)
+
+	s.awaitMessage("edge", "FailedMount: no such directory")
+	assert.Empty(t, s.proxies("edge")[0].Spec.Volumes)
+}

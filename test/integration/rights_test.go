@@ -185,7 +185,7 @@ func TestAChildThatLosesItsLabelGetsItBack(t *testing.T) {
 
 func TestChildrenThatAreNoLongerWantedAreDeleted(t *testing.T) {
 	s := parallel(t, 2)
-	first := s.deploy("edge", noFloor, `revisionHistoryLimit: 0`).Status.UpdateRevision
+	first := s.deploy("edge", noFloor, `revisionHistoryLimit: 0`, at(rolling+"probationSeconds", 0)).Status.UpdateRevision
 
 	s.edit("edge", nextImage)
 	s.awaitReady("edge")

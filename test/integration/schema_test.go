@@ -48,6 +48,13 @@ func TestARefusalNamesTheFieldAndTheRemedy(t *testing.T) {
 	for _, c := range []struct{ field, value, remedy string }{
 		{"updateStrategy.rollingUpdate", `{maxUnavailableNodes: 1, maxDegradedNodes: 1}`, "set the other to 0"},
 		{"updateStrategy.rollingUpdate", `{maxUnavailableNodes: 10%, maxDegradedNodes: 1%}`, "set the other to 0"},
+		{"verify", `[{port: 80}]`, "the health checker sends"},
+		{"verify", `[{port: 0}]`, "use a port from 1 to 65535"},
+		{"verify", `[{port: 80, path: "@example.com/"}]`, "start with /"},
+		{"verify", `[{port: 80, path: "/a b"}]`, "percent-encode spaces"},
+		{"verify", `[{port: 80, host: "https://example.com"}]`, "no scheme and no path"},
+		{"verify", `[{port: 80, status: 20}]`, "use a status code from 200 to 599"},
+		{rolling + "probationSeconds", `-1`, "use 0 or more seconds"},
 		{"updateStrategy.type", `OnDelete`, `supported values: "RollingUpdate"`},
 		{rolling + "waitForDetachmentByAnnotatedTimestamp", `{key: example.com/at}`, "set annotateNodeToDetach too"},
 		{rolling + "waitForDetachmentByAnnotatedTimestamp", `{key: example.com/at, format: Unix}`, "RFC3339 is the only format"},

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -70,6 +71,9 @@ func (s *scenario) runPods(pods []corev1.Pod, wanted map[string]*corev1.Pod) err
 			errs = append(errs, cluster.Delete(s.ctx, &pod, client.GracePeriodSeconds(0)))
 		case len(pod.Status.ContainerStatuses) == 0:
 			pod.Status = started(&pod)
+			if slices.ContainsFunc(pod.Spec.Volumes, func(volume corev1.Volume) bool { return volume.Name == "unmountable" }) {
+				errs = append(errs, s.failToMount(&pod))
+			}
 			errs = append(errs, cluster.Status().Update(s.ctx, &pod))
 		}
 		delete(wanted, pod.Name)
@@ -78,6 +82,17 @@ func (s *scenario) runPods(pods []corev1.Pod, wanted map[string]*corev1.Pod) err
 		errs = append(errs, cluster.Create(s.ctx, pod))
 	}
 	return errors.Join(errs...)
+}
+
+func (s *scenario) failToMount(pod *corev1.Pod) error {
+	pod.Status.Phase, pod.Status.Conditions = corev1.PodPending, nil
+	for i := range pod.Status.ContainerStatuses {
+		pod.Status.ContainerStatuses[i].State.Waiting.Reason = "ContainerCreating"
+	}
+	return client.IgnoreAlreadyExists(cluster.Create(s.ctx, &corev1.Event{
+		ObjectMeta: s.named(pod.Name), InvolvedObject: corev1.ObjectReference{Kind: "Pod", Namespace: s.namespace, Name: pod.Name, UID: pod.UID},
+		Type: corev1.EventTypeWarning, Reason: "FailedMount", Message: "no such directory",
+	}))
 }
 
 func started(pod *corev1.Pod) corev1.PodStatus {

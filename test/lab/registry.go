@@ -17,6 +17,7 @@ import (
 	"runtime"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/google/go-containerregistry/pkg/registry"
@@ -36,6 +37,8 @@ type Registry struct {
 	space   *Space
 	address string
 	store   http.Handler
+	// Down makes it answer every request with an error.
+	Down atomic.Bool
 
 	mutex sync.Mutex
 	// releases are keyed by the digest of their fresh layer.
@@ -192,6 +195,10 @@ func (r *Registry) upload(method, target, mediaType string, body io.Reader) erro
 }
 
 func (r *Registry) serve(w http.ResponseWriter, request *http.Request) {
+	if r.Down.Load() {
+		http.Error(w, "down for maintenance", http.StatusServiceUnavailable)
+		return
+	}
 	r.mutex.Lock()
 	release := r.releases[path.Base(request.URL.Path)]
 	r.mutex.Unlock()
