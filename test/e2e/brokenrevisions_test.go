@@ -34,7 +34,7 @@ func (s *scenario) planRefuses(template corev1.PodTemplateSpec) string {
 	next.Spec.Template = template
 	manifest, err := json.Marshal(next)
 	s.must(err)
-	stdout, stderr := s.runPlugin(1, string(manifest), "plan", "-f", "-")
+	stdout, stderr := s.runPlugin(2, string(manifest), "plan", "-f", "-")
 	return stdout + stderr
 }
 

@@ -69,6 +69,9 @@ func (s *scenario) runPods(pods []corev1.Pod, wanted map[string]*corev1.Pod) err
 		switch {
 		case wanted[pod.Name] == nil && pod.Labels[v1alpha1.ComponentLabel] != v1alpha1.ComponentPrePull:
 			errs = append(errs, cluster.Delete(s.ctx, &pod, client.GracePeriodSeconds(0)))
+		case pod.Spec.NodeName == "":
+			binding := &corev1.Binding{Target: corev1.ObjectReference{Name: pod.Annotations[v1alpha1.NodeAnnotation]}}
+			errs = append(errs, cluster.SubResource("binding").Create(s.ctx, &pod, binding))
 		case len(pod.Status.ContainerStatuses) == 0:
 			pod.Status = started(&pod)
 			if slices.ContainsFunc(pod.Spec.Volumes, func(volume corev1.Volume) bool { return volume.Name == "unmountable" }) {
