@@ -2,6 +2,7 @@ package healthchecker
 
 import (
 	"context"
+	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/liveness"
 	"net"
 	"net/netip"
 	"slices"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
 	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/conntrack"
@@ -46,6 +48,7 @@ type checker struct {
 	sight    sight
 	verifier verify.Verifier
 	portUse  portuse.Tracker
+	liveness liveness.Monitor
 	// reconsider is closed when a held probe may be due. It is nil while none is held.
 	reconsider chan struct{}
 	retired    bool
@@ -72,7 +75,7 @@ func (c *checker) serve(ctx context.Context, seat *seat, memory *judge.Memory) j
 	stop := ctx.Done()
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	c.hooks = newHookServer(c.options, c.cluster.changed)
-	c.judge, c.sensor, c.metrics = judge.New(c.options.pod), conntrack.New(c), newMetrics(c.options)
+	c.sensor, c.metrics = conntrack.New(c), newMetrics(c.options)
 	c.listeners = listeners{host: c.options.listenHost, answer: c.answer, open: map[judge.Port]*net.TCPListener{}}
 	c.reports, c.memories = make(chan report, 1), make(chan judge.Memory, 1)
 	if seat.legacy != nil {
@@ -87,7 +90,7 @@ func (c *checker) serve(ctx context.Context, seat *seat, memory *judge.Memory) j
 		c.judge.Resume(*memory, time.Now())
 	}
 	successors := make(chan *net.UnixConn)
-	c.errands.Go(func() { seat.admit(ctx, successors) })
+	c.errands.Go(func() { seat.admit(ctx, successors, c.secret) })
 	c.errands.Go(func() { (&reporter{client: c.cluster.client}).run(ctx, c.reports) })
 	c.errands.Go(func() { c.options.stateDir.remember(ctx, c.memories) })
 	if port := c.options.metricsPort; port != 0 {
@@ -107,6 +110,13 @@ func (c *checker) serve(ctx context.Context, seat *seat, memory *judge.Memory) j
 	c.errands.Wait()
 	_ = c.sensor.Close()
 	return c.memory()
+}
+
+// secret is what a successor has to know. It is empty until the IngressNode has been seen.
+func (c *checker) secret() types.UID {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	return c.judge.UID()
 }
 
 func (c *checker) memory() judge.Memory {
@@ -183,7 +193,7 @@ func (c *checker) pass(ctx context.Context) time.Time {
 	if j.Verdict() == "" {
 		return time.Time{}
 	}
-	blind := c.sight.blindness(aiming, seen, j.Watching(), now)
+	blind := c.sight.blindness(aiming, seen, now)
 	j.SetBlind(blind, now)
 	if j.Heard(heard); !view.listed {
 		// Without the pods' addresses, what DNAT sends to them goes unseen.
@@ -204,6 +214,7 @@ func (c *checker) pass(ctx context.Context) time.Time {
 	c.verifier.Report(&status, now)
 	c.portUse.Report(&status, spec.WatchTraffic, &wake)
 	c.verifyPods(ctx, &wake)
+	c.probeProxy(ctx, &wake)
 	c.look(ctx, now)
 	c.log(ctx, status, blind)
 	c.metrics.observe(status, j.Watching(), blind == "")
@@ -236,9 +247,11 @@ func (c *checker) takeIn(view clusterView) conntrack.Scope {
 		ready := judge.ReadyPods(proxies)
 		if view.node != nil {
 			c.portUse.Set(view.node, now)
-			c.verifier.Set(view.node, slices.DeleteFunc(slices.Clone(proxies), func(pod *corev1.Pod) bool { return !slices.Contains(ready, pod.Name) }))
+			pods := slices.DeleteFunc(slices.Clone(proxies), func(pod *corev1.Pod) bool { return !slices.Contains(ready, pod.Name) })
+			c.verifier.Set(view.node, pods)
+			c.liveness.Set(view.node.Spec.TrafficPorts, pods)
 		}
-		j.SetUnverified(c.verifier.Withholding(), now)
+		j.SetUnfit(c.verifier.Withholding() || c.liveness.Hung(), now)
 		j.SetReadyPods(ready, now)
 	}
 	var followed []netip.Addr

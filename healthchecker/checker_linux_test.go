@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
@@ -245,4 +246,19 @@ func TestIdleCallersCannotCrowdOutAProbe(t *testing.T) {
 	}
 	assert.True(t, passes(f.port))
 	assert.Contains(t, ask(f.port, "GET / HTTP/1.1\r\nCookie: "+strings.Repeat("x", maxRequestSize)+"\r\n\r\n"), " 431 ")
+}
+
+func TestOnlyOneWhoCanReadTheIngressNodeGetsTheSockets(t *testing.T) {
+	f := newFixture(t)
+	f.start("a", f.newStateDir())
+	f.awaitVerdict(v1alpha1.VerdictServing)
+
+	for _, guess := range []types.UID{"", "a guess"} {
+		conn, err := net.DialUnix("unix", nil, seatAddress(options{set: testSet, namespace: f.namespace, node: testNode}))
+		require.NoError(t, err)
+		_, err = succeed(conn, guess)
+		assert.Error(t, err)
+		require.NoError(t, conn.Close())
+	}
+	assert.True(t, passes(f.port))
 }

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
@@ -111,4 +112,12 @@ func slimPod(pod *corev1.Pod) *corev1.Pod {
 		slim.Annotations, slim.Spec, slim.Status = pod.Annotations, pod.Spec, pod.Status
 	}
 	return slim
+}
+
+// uid returns that of the IngressNode, or "" while there is none.
+func (c *cluster) uid() types.UID {
+	if node := c.view().node; node != nil {
+		return node.UID
+	}
+	return ""
 }

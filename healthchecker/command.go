@@ -7,12 +7,17 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
+	"runtime"
+	"runtime/debug"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/rest"
+
+	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/judge"
 )
 
 // listPatience is how long a restarted checker waits for the API server before it answers from memory.
@@ -24,8 +29,6 @@ type options struct {
 	stateDir                  stateDir
 	listenHost                string
 	metricsPort               uint16
-	// started, if set, runs once the checker is ready.
-	started func()
 }
 
 // NewCommand returns the healthchecker subcommand. It runs until its context ends, and logs to that context's logger.
@@ -52,7 +55,9 @@ func NewCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			o.started = shrink
+			// Every processor costs memory, and an edge node may have hundreds.
+			runtime.GOMAXPROCS(min(runtime.GOMAXPROCS(0), 2))
+			debug.SetGCPercent(50)
 			return run(command.Context(), config, o)
 		},
 	}
@@ -97,22 +102,22 @@ func run(ctx context.Context, config *rest.Config, o options) error {
 	case <-patience:
 	case <-ctx.Done():
 	}
+	var current atomic.Pointer[checker]
 	ready := sync.OnceFunc(func() {
-		if err := o.stateDir.announceReady(ctx); err != nil {
+		// The probe is answered only once the checker's mutex could be had, so that a deadlock fails it too.
+		if err := o.stateDir.announceReady(ctx, func() { current.Load().secret() }); err != nil {
 			log.Error(err, "Cannot tell the startup probe that the checker is ready")
-		}
-		if o.started != nil {
-			go o.started()
 		}
 	})
 
 	// A process asks for the seat only once. After giving it up it waits for it to fall free, so no two fight over it.
 	for ask := (<-chan struct{})(cluster.known); ctx.Err() == nil; ask = nil {
-		seat, err := takeSeat(ctx, seatAddress(o), ask)
+		seat, err := takeSeat(ctx, seatAddress(o), ask, cluster.uid)
 		if err != nil {
 			break
 		}
-		c := &checker{options: o, cluster: cluster, ready: ready}
+		c := &checker{options: o, cluster: cluster, ready: ready, judge: judge.New(o.pod)}
+		current.Store(c)
 		last := c.serve(ctx, seat, memory)
 		memory = &last
 		defer c.callers.busy.Wait()

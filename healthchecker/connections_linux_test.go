@@ -92,8 +92,21 @@ func TestAnUntrackedPortIsBlindAndNotQuiet(t *testing.T) {
 	r.startProxy(false)
 	r.create(0)
 	r.startChecker("a", netAdmin)
+	r.await("word of it at rest", func(s v1alpha1.IngressNodeStatus) bool {
+		return s.Traffic != nil && s.Traffic.State == v1alpha1.TrafficBlind
+	})
+	// The node's own connections to another machine's port 443 are tracked, and show nothing.
+	outbound, err := net.Dial("udp", lbIPv4(0)+":443")
+	require.NoError(t, err)
+	defer func() { _ = outbound.Close() }()
 	r.detach()
-	status := r.await("a state", func(s v1alpha1.IngressNodeStatus) bool { return s.Traffic.State != v1alpha1.TrafficMeasuring })
+	r.await("the detach", func(s v1alpha1.IngressNodeStatus) bool { return s.Verdict == v1alpha1.VerdictDetached })
+	_, err = outbound.Write([]byte("hello"))
+	require.NoError(t, err)
+	r.edit(func(spec *v1alpha1.IngressNodeSpec) { spec.HealthyThreshold = 1 })
+	status := r.await("a state", func(s v1alpha1.IngressNodeStatus) bool {
+		return s.ObservedGeneration == 3 && s.Traffic.State != v1alpha1.TrafficMeasuring
+	})
 	assert.Equal(t, v1alpha1.TrafficBlind, status.Traffic.State)
 	assert.Contains(t, status.Traffic.Message, "not tracked")
 }

@@ -2,16 +2,16 @@ package healthchecker
 
 import (
 	"context"
-	"errors"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"golang.org/x/net/netutil"
 	"net"
+	"net/http"
 	"net/netip"
-	"strings"
 	"time"
 
 	"github.com/go-logr/logr"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
-	"github.com/prometheus/common/expfmt"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
 )
@@ -98,26 +98,12 @@ func (m *metrics) serve(ctx context.Context, address netip.AddrPort) {
 }
 
 func (m *metrics) accept(ctx context.Context, listener *net.TCPListener) {
-	context.AfterFunc(ctx, func() { _ = listener.Close() })
-	// They have room of their own, so that they never displace a probe.
-	var scrapers callers
-	acceptAll(listener, func(conn *net.TCPConn) { scrapers.serve(conn, func() { m.answer(conn) }) })
-}
-
-func (m *metrics) answer(conn net.Conn) {
-	request, err := readFrom(conn)
-	if err != nil {
-		return
+	server := &http.Server{
+		Handler:     promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{DisableCompression: true}),
+		ReadTimeout: callTimeout, WriteTimeout: callTimeout, MaxHeaderBytes: maxRequestSize,
 	}
-	var page strings.Builder
-	families, err := m.registry.Gather()
-	for _, family := range families {
-		_, writing := expfmt.MetricFamilyToText(&page, family)
-		err = errors.Join(err, writing)
-	}
-	if err != nil {
-		_, _ = conn.Write(response("500 Internal Server Error", err.Error(), request.head))
-		return
-	}
-	_, _ = conn.Write(response("200 OK", strings.TrimSuffix(page.String(), "\n"), request.head))
+	server.SetKeepAlivesEnabled(false)
+	context.AfterFunc(ctx, func() { _ = server.Close() })
+	// Serve ends only with the error that says it was closed.
+	_ = server.Serve(netutil.LimitListener(listener, maxCallers))
 }

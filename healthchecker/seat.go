@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
 	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/judge"
@@ -21,6 +22,8 @@ import (
 const (
 	askToSucceed = 'S'
 	askToWait    = 'W'
+	// challenged is the holder's answer to askToSucceed. Random bytes follow it.
+	challenged = 'C'
 
 	handoverTimeout = 5 * time.Second
 	maxHandedPorts  = 128
@@ -50,13 +53,13 @@ func seatAddress(o options) *net.UnixAddr {
 
 // takeSeat returns once the seat is ours. It takes a free one at once, and asks for a taken one after ready closes. With
 // a nil ready it waits for the holder to die.
-func takeSeat(ctx context.Context, address *net.UnixAddr, ready <-chan struct{}) (*seat, error) {
+func takeSeat(ctx context.Context, address *net.UnixAddr, ready <-chan struct{}, secret func() types.UID) (*seat, error) {
 	for pause := time.Millisecond; ; pause = min(2*pause, time.Second) {
 		if listener, err := net.ListenUnix("unix", address); err == nil {
 			return &seat{listener: listener}, nil
 		}
 		began := time.Now()
-		taken, err := visit(ctx, address, ready)
+		taken, err := visit(ctx, address, ready, secret)
 		if taken != nil {
 			return taken, nil
 		}
@@ -74,7 +77,7 @@ func takeSeat(ctx context.Context, address *net.UnixAddr, ready <-chan struct{})
 	}
 }
 
-func visit(ctx context.Context, address *net.UnixAddr, ready <-chan struct{}) (*seat, error) {
+func visit(ctx context.Context, address *net.UnixAddr, ready <-chan struct{}, secret func() types.UID) (*seat, error) {
 	conn, err := net.DialUnix("unix", nil, address)
 	if err != nil {
 		return nil, err
@@ -85,7 +88,7 @@ func visit(ctx context.Context, address *net.UnixAddr, ready <-chan struct{}) (*
 	}
 	select {
 	case <-ready:
-		return succeed(conn)
+		return succeed(conn, secret())
 	default:
 	}
 	if _, err := conn.Write([]byte{askToWait}); err != nil {
@@ -104,14 +107,19 @@ func visit(ctx context.Context, address *net.UnixAddr, ready <-chan struct{}) (*
 	return nil, nil
 }
 
-func succeed(conn *net.UnixConn) (*seat, error) {
+func succeed(conn *net.UnixConn, secret types.UID) (*seat, error) {
 	if err := conn.SetDeadline(time.Now().Add(handoverTimeout)); err != nil {
 		return nil, err
 	}
 	if _, err := conn.Write([]byte{askToSucceed}); err != nil {
 		return nil, err
 	}
-	sockets, err := receiveListeners(conn)
+	first, sockets, err := receiveListeners(conn)
+	if err == nil && first == challenged {
+		if err = answerChallenge(conn, secret); err == nil {
+			_, sockets, err = receiveListeners(conn)
+		}
+	}
 	l := &legacy{}
 	if err == nil {
 		err = json.NewDecoder(io.LimitReader(conn, maxLegacySize)).Decode(l)
@@ -138,7 +146,7 @@ func succeed(conn *net.UnixConn) (*seat, error) {
 }
 
 // admit sends each checker that asks for the seat to successors, and keeps the others waiting until ctx ends.
-func (s *seat) admit(ctx context.Context, successors chan<- *net.UnixConn) {
+func (s *seat) admit(ctx context.Context, successors chan<- *net.UnixConn, secret func() types.UID) {
 	for {
 		conn, err := s.listener.AcceptUnix()
 		if errors.Is(err, net.ErrClosed) {
@@ -156,6 +164,9 @@ func (s *seat) admit(ctx context.Context, successors chan<- *net.UnixConn) {
 				return
 			}
 			if _, err := conn.Read(wish); err == nil && wish[0] == askToSucceed {
+				if !meetsChallenge(conn, secret()) {
+					return
+				}
 				select {
 				case successors <- conn:
 				case <-ctx.Done():
@@ -198,11 +209,11 @@ func sendListeners(to *net.UnixConn, sockets []syscall.Conn) error {
 	return err
 }
 
-func receiveListeners(from *net.UnixConn) (sockets []net.Listener, err error) {
-	control := make([]byte, syscall.CmsgSpace(4*maxHandedPorts))
-	_, size, _, _, err := from.ReadMsgUnix(make([]byte, 1), control)
+func receiveListeners(from *net.UnixConn) (first byte, sockets []net.Listener, err error) {
+	data, control := make([]byte, 1), make([]byte, syscall.CmsgSpace(4*maxHandedPorts))
+	_, size, _, _, err := from.ReadMsgUnix(data, control)
 	if err != nil {
-		return nil, err
+		return 0, nil, err
 	}
 	messages, err := syscall.ParseSocketControlMessage(control[:size])
 	for _, message := range messages {
@@ -216,5 +227,5 @@ func receiveListeners(from *net.UnixConn) (sockets []net.Listener, err error) {
 			}
 		}
 	}
-	return sockets, err
+	return data[0], sockets, err
 }

@@ -3,9 +3,8 @@ package healthchecker
 import (
 	"context"
 	"errors"
-	"net"
 	"net/netip"
-	"sync"
+	"slices"
 	"syscall"
 	"time"
 
@@ -24,7 +23,7 @@ const (
 )
 
 var errBypassed = errors.New("connections to the traffic ports are not tracked, as with a NOTRACK rule or an eBPF data path; " +
-	"set minDetachSeconds to make up for it")
+	"have them tracked, or set minDetachSeconds and drainTimeoutSeconds to what they need")
 
 // sight is the state of the checker's dials and censuses. The checker's mutex guards it.
 type sight struct {
@@ -41,8 +40,8 @@ type sight struct {
 	blind string
 }
 
-func (s *sight) blindness(aiming error, seen uint64, watching bool, now time.Time) string {
-	s.bypassed = s.bypassed && watching && seen == s.seen
+func (s *sight) blindness(aiming error, seen uint64, now time.Time) string {
+	s.bypassed = s.bypassed && seen == s.seen
 	if now.Sub(s.censusFailed) >= sightRetry {
 		s.censusErr = nil
 	}
@@ -132,8 +131,8 @@ func (c *checker) Missed() {
 func (c *checker) look(ctx context.Context, now time.Time) {
 	if dial, due := c.judge.Dial(now); due && !c.sight.dialling {
 		c.sight.dialling = true
-		watching := c.judge.Watching()
-		c.errands.Go(func() { c.dial(ctx, dial, watching) })
+		sensed := c.sensesAll(dial.Ports, now)
+		c.errands.Go(func() { c.dial(ctx, dial, sensed) })
 	}
 	if census, due := c.judge.Census(now); due && !c.sight.counting {
 		c.sight.counting = true
@@ -141,40 +140,24 @@ func (c *checker) look(ctx context.Context, now time.Time) {
 	}
 }
 
-func (c *checker) dial(ctx context.Context, dial judge.Dial, watching bool) {
+// sensesAll reports whether the sensor is told of connections to these TCP ports. The caller holds the mutex.
+func (c *checker) sensesAll(ports []int32, now time.Time) bool {
+	return c.judge.Watching() || !slices.ContainsFunc(ports, func(port int32) bool {
+		return !slices.Contains(c.portUse.Sampled(now), v1alpha1.TrafficPort{Port: port, Protocol: corev1.ProtocolTCP})
+	})
+}
+
+func (c *checker) dial(ctx context.Context, dial judge.Dial, sensed bool) {
 	before := c.sensor.Seen()
-	accepts := make([]bool, len(dial.Ports))
-	var dialling sync.WaitGroup
-	for i, port := range dial.Ports {
-		dialling.Go(func() { accepts[i] = c.accepts(ctx, port) })
-	}
-	dialling.Wait()
-	var accepted []int32
-	for i, port := range dial.Ports {
-		if accepts[i] {
-			accepted = append(accepted, port)
-		}
-	}
+	accepted := portsWhere(dial.Ports, func(port int32) bool { return c.accepts(ctx, port) })
 	c.sensor.Flush()
 	seen := c.sensor.Seen()
 	c.tell(func(j *judge.Judge, now time.Time) {
-		if c.sight.dialling = false; watching && len(accepted) > 0 {
+		if c.sight.dialling = false; sensed && len(accepted) > 0 && c.sensesAll(accepted, now) {
 			c.sight.bypassed, c.sight.seen = seen == before, seen
 		}
 		j.Dialled(dial, accepted, now)
 	})
-}
-
-// accepts dials the node's own addresses and not loopback, which a hostPort may not cover.
-func (c *checker) accepts(ctx context.Context, port int32) bool {
-	for _, address := range c.options.nodeIPs {
-		dialer := net.Dialer{Timeout: dialTimeout}
-		if conn, err := dialer.DialContext(ctx, "tcp", netip.AddrPortFrom(address, uint16(port)).String()); err == nil {
-			_ = conn.Close()
-			return true
-		}
-	}
-	return false
 }
 
 func (c *checker) count(census judge.Census) {

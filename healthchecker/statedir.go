@@ -6,15 +6,19 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"net"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/go-logr/logr"
 
 	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/judge"
 )
+
+const answerTimeout = 4 * time.Second
 
 // stateDir outlives the checker's process, but not its pod.
 type stateDir string
@@ -58,7 +62,7 @@ func (d stateDir) remember(ctx context.Context, memories <-chan judge.Memory) {
 }
 
 // announceReady listens on a socket until ctx ends. Unlike a file, that says nothing once its process has died.
-func (d stateDir) announceReady(ctx context.Context) error {
+func (d stateDir) announceReady(ctx context.Context, awaitLoop func()) error {
 	if err := os.Remove(d.readySocket()); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
@@ -73,6 +77,7 @@ func (d stateDir) announceReady(ctx context.Context) error {
 			if err != nil {
 				return
 			}
+			awaitLoop()
 			_ = conn.Close()
 		}
 	}()
@@ -84,5 +89,13 @@ func (d stateDir) checkReady(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("the checker does not yet know its verdict or hold its ports; see its IngressNode and its log: %w", err)
 	}
-	return conn.Close()
+	defer func() { _ = conn.Close() }()
+	// The kernel accepts for a process that is frozen. Only one that runs hangs up.
+	if err := conn.SetDeadline(time.Now().Add(answerTimeout)); err != nil {
+		return err
+	}
+	if _, err := io.Copy(io.Discard, conn); err != nil {
+		return fmt.Errorf("the checker hangs: %w", err)
+	}
+	return nil
 }

@@ -311,6 +311,9 @@ type Traffic struct {
 	// Open connections, roughly; zero is exact. Counted while the node is detached.
 	// +optional
 	OpenConnections int32 `json:"openConnections,omitempty"`
+	// Whether connections have come since the node was attached, although too few for the state to show it.
+	// +optional
+	Resumed bool `json:"resumed,omitempty"`
 	// Why the checker is blind, or who is still sending, or who has not come back.
 	// +kubebuilder:validation:MaxLength=512
 	// +optional

@@ -43,6 +43,9 @@ type IngressDaemonSetStatus struct {
 	// The update revision, once it has served on a node and passed its canary, if there is one.
 	// +optional
 	ProvenRevision string `json:"provenRevision,omitempty"`
+	// The revision in whose rollout a node's traffic was seen to leave as soon as its probers were convinced.
+	// +optional
+	PromptRevision string `json:"promptRevision,omitempty"`
 	// The update revision, if someone has let it drop ports that have traffic.
 	// +optional
 	MayDropPorts string `json:"mayDropPorts,omitempty"`
@@ -365,6 +368,9 @@ type Times struct {
 	// Every prober was convinced that the node is out.
 	// +optional
 	Convinced *metav1.MicroTime `json:"convinced,omitempty"`
+	// New connections had stopped here, while another node still got them.
+	// +optional
+	Silent *metav1.MicroTime `json:"silent,omitempty"`
 	// New connections had stopped.
 	// +optional
 	Dropped *metav1.MicroTime `json:"dropped,omitempty"`

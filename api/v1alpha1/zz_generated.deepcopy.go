@@ -938,6 +938,10 @@ func (in *Times) DeepCopyInto(out *Times) {
 		in, out := &in.Convinced, &out.Convinced
 		*out = (*in).DeepCopy()
 	}
+	if in.Silent != nil {
+		in, out := &in.Silent, &out.Silent
+		*out = (*in).DeepCopy()
+	}
 	if in.Dropped != nil {
 		in, out := &in.Dropped, &out.Dropped
 		*out = (*in).DeepCopy()

@@ -5022,6 +5022,11 @@ spec:
                           description: Every signal was in place.
                           format: date-time
                           type: string
+                        silent:
+                          description: New connections had stopped here, while another
+                            node still got them.
+                          format: date-time
+                          type: string
                         started:
                           description: The node left Preparing.
                           format: date-time
@@ -5096,6 +5101,10 @@ spec:
                 - revision
                 - since
                 type: object
+              promptRevision:
+                description: The revision in whose rollout a node's traffic was seen
+                  to leave as soon as its probers were convinced.
+                type: string
               provenRevision:
                 description: The update revision, once it has served on a node and
                   passed its canary, if there is one.

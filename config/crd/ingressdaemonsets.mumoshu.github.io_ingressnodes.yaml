@@ -512,6 +512,10 @@ spec:
                     description: New connections a minute before the detach, roughly.
                     format: int64
                     type: integer
+                  resumed:
+                    description: Whether connections have come since the node was
+                      attached, although too few for the state to show it.
+                    type: boolean
                   state:
                     description: How new connections compare with those before the
                       detach.

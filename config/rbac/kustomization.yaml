@@ -4,6 +4,7 @@ resources:
 - role.yaml
 - manager.yaml
 - users.yaml
+- annotation-policy.yaml
 - checker-policy.yaml
 - deletion-policy.yaml
 - deployment-policy.yaml

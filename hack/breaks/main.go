@@ -49,6 +49,10 @@ var breakages = []breakage{
 	{"the exit guard does not wait", "healthchecker/exitguard/guard.go", "return g.departure.drained(spec, report, drain, clock)", "return drain >= 0"},
 	{"the exit guard ignores kube-proxy", "healthchecker/exitguard/guard.go", "return p.stop.endpoint.drained(staying, min(drain, briefDrain), clock)", "return true"},
 	{"an edited Deployment stays so", "internal/fleet/drift.go", "return recorded && ", "return false && recorded && "},
+	{"blind counts as no connection", "internal/evidence/traffic.go", " || report.Traffic.State == v1alpha1.TrafficBlind {", " {"},
+	{"a silence needs no witness", "internal/rollout/detachgates.go", " lagOutlasted,", ""},
+	{"sparse traffic is not waited for", "internal/rollout/attachgates.go", " clientsReturned,", ""},
+	{"a frozen checker counts", "internal/rollout/budget.go", "serving-p.unconfirmed <= floor", "false"},
 	{"a mark is left on", "internal/fleet/marks.go", "len(marks) == 0 && !MarkedBy(node, owner)", "len(marks) == 0"},
 	{"another's mark is lost", "internal/fleet/marks.go", "values[r.Key] = *r.Before", "delete(values, r.Key)"},
 }

@@ -154,7 +154,7 @@ func (s *Sensor) deliver(e entry, created bool) {
 	if created && tcp && slices.Contains(s.aim.HealthPorts, to.Port()) && s.aim.isLocal(to.Addr()) {
 		s.observer.Knock(e.original.source, to.Port())
 	}
-	if slices.Contains(s.aim.TrafficPorts, e.port()) {
+	if s.aim.isLocal(to.Addr()) && (slices.Contains(s.aim.TrafficPorts, e.port()) || slices.Contains(s.aim.Sampled, e.port())) {
 		s.seen++
 	}
 	if created && s.aim.reachesProxy(e, s.aim.Sampled) {
@@ -169,7 +169,7 @@ func (s *Sensor) deliver(e entry, created bool) {
 	}
 }
 
-// Seen counts the events for traffic ports, whoever caused them. If a dial does not move it, the data path bypasses
+// Seen counts the events for this node's traffic ports, whoever caused them. If a dial does not move it, the data path bypasses
 // connection tracking.
 func (s *Sensor) Seen() uint64 {
 	s.mutex.Lock()

@@ -47,11 +47,14 @@ func (d *departure) newConnectionsStopped(spec *v1alpha1.IngressNodeSpec, report
 		return false
 	case traffic.State == v1alpha1.TrafficTrickle:
 		return clock.Reached(d.failing.Add(evidence.TrickleWait(report, spec.UnhealthyThreshold)))
+	case traffic.State == v1alpha1.TrafficUnseen && spec.Attached && settings.MinDetachSeconds == 0 && evidence.SilenceMayMislead(report):
+		return clock.Reached(d.failing.Add(evidence.BlindWait))
 	}
 	return true
 }
 
 // drained reports whether new connections have stopped, and the open ones have ended or had their time.
 func (d *departure) drained(spec *v1alpha1.IngressNodeSpec, report *v1alpha1.IngressNodeStatus, timeout time.Duration, clock *alarm.Clock) bool {
-	return !d.dropped.IsZero() && (settingsOf(spec).IgnoreTraffic || report.Traffic.OpenConnections == 0 || clock.Reached(d.dropped.Add(timeout)))
+	open, known := evidence.OpenConnections(report)
+	return !d.dropped.IsZero() && (settingsOf(spec).IgnoreTraffic || known && open == 0 || clock.Reached(d.dropped.Add(timeout)))
 }

@@ -34,8 +34,8 @@ type Judge struct {
 	blind      string
 	// leaving means that a pod is being stopped that no other can stand in for.
 	leaving bool
-	// unverified means that no ready pod has answered spec.verify yet.
-	unverified bool
+	// unfit means that the ready pods have yet to pass spec.verify, or hang.
+	unfit bool
 
 	ports      map[int32]*port
 	probers    map[proberKey]*prober
@@ -115,9 +115,9 @@ func (j *Judge) SetLeaving(leaving bool, now time.Time) {
 	}
 }
 
-// SetUnverified says whether the ready pods must get no traffic yet.
-func (j *Judge) SetUnverified(unverified bool, now time.Time) {
-	j.unverified = unverified
+// SetUnfit says whether the pods must get no traffic, although they are ready.
+func (j *Judge) SetUnfit(unfit bool, now time.Time) {
+	j.unfit = unfit
 	j.decide(now)
 }
 
@@ -185,7 +185,7 @@ func (j *Judge) decide(now time.Time) {
 		return
 	case !j.spec.Attached:
 		verdict = v1alpha1.VerdictDetached
-	case len(j.readyPods) == 0, j.leaving, j.unverified, j.dials.awaited, j.apiAway && j.dials.stopped:
+	case len(j.readyPods) == 0, j.leaving, j.unfit, j.dials.awaited, j.apiAway && j.dials.stopped:
 		verdict = v1alpha1.VerdictNoReadyPod
 	}
 	if verdict == j.verdict {

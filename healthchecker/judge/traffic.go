@@ -61,6 +61,10 @@ func (t *traffic) forget() {
 }
 
 func (t *traffic) turn(attached bool, known balancers, now time.Time) {
+	if attached && t.all.count > 0 && !t.all.last().After(t.turned) {
+		// The traffic had left before the detach, as a backup server's does, so there is none to wait for.
+		t.baseline = nil
+	}
 	t.attached, t.turned = attached, now
 	if attached {
 		// What came before the attach is no sign of a return.
@@ -149,6 +153,8 @@ func (t *traffic) report(blind string, acquainted bool, known balancers, now tim
 		}
 	}
 	report.PerMinuteBefore = t.perMinute
+	// One connection may be a scanner's.
+	report.Resumed = t.attached && t.all.count > 1 && report.State != v1alpha1.TrafficFlowing && report.State != v1alpha1.TrafficTrickle
 	if !t.attached {
 		report.OpenConnections = t.open.report(report.State == v1alpha1.TrafficFlowing)
 	}

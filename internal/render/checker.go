@@ -57,6 +57,8 @@ func checkerTemplate(s *fleet.Snapshot) *corev1.PodTemplateSpec {
 	set, config := s.Set, s.Set.Spec.HealthChecker
 	security := unprivilegedContainer()
 	security.Capabilities.Add = []corev1.Capability{"NET_ADMIN"} // To read conntrack.
+	// A probe of the port could be answered by the checker that this one replaces.
+	ready := corev1.ProbeHandler{Exec: &corev1.ExecAction{Command: []string{binary, "healthchecker", "ready", "--state-dir=" + stateDir}}}
 	template := &corev1.PodTemplateSpec{Spec: corev1.PodSpec{
 		HostNetwork:        true,
 		ServiceAccountName: checkerAccount(set),
@@ -78,12 +80,10 @@ func checkerTemplate(s *fleet.Snapshot) *corev1.PodTemplateSpec {
 			Env:             []corev1.EnvVar{fieldEnv("NODE_NAME", "spec.nodeName"), fieldEnv("NODE_IPS", "status.hostIPs"), fieldEnv("POD_NAME", "metadata.name")},
 			VolumeMounts:    []corev1.VolumeMount{{Name: "state", MountPath: stateDir}},
 			SecurityContext: security,
-			// A probe of the port could be answered by the checker that this one replaces.
-			StartupProbe: &corev1.Probe{
-				ProbeHandler:  corev1.ProbeHandler{Exec: &corev1.ExecAction{Command: []string{binary, "healthchecker", "ready", "--state-dir=" + stateDir}}},
-				PeriodSeconds: 1, TimeoutSeconds: 10, FailureThreshold: 600,
-			},
-			Resources: helperResources(s.Limits, "256Mi", 1),
+			StartupProbe:    &corev1.Probe{ProbeHandler: ready, PeriodSeconds: 1, TimeoutSeconds: 10, FailureThreshold: 600},
+			// A checker that hangs has left its load balancer already, and would not heed SIGTERM.
+			LivenessProbe: &corev1.Probe{ProbeHandler: ready, PeriodSeconds: 10, TimeoutSeconds: 10, FailureThreshold: 2, TerminationGracePeriodSeconds: ptr.To[int64](1)},
+			Resources:     helperResources(s.Limits, "256Mi", 1),
 		}},
 	}}
 	if config.MetricsPort != 0 {

@@ -16,7 +16,7 @@ const witnessDelay = 5 * time.Second
 
 // attachGates must all pass, in order, before a node gives up its slot (promise 2).
 var attachGates = []gate{
-	signalsOff, stillReady, nodeDetacherLetGo, registered, attachGrace, checkerInForce, probersSeeUp, trafficReturned, blindAttach, readinessGatesOpen,
+	signalsOff, stillReady, nodeDetacherLetGo, registered, attachGrace, checkerInForce, probersSeeUp, trafficReturned, clientsReturned, blindAttach, readinessGatesOpen,
 }
 
 func signalsOff(p *planner, n *node) *wait {
@@ -77,7 +77,7 @@ func trafficReturned(p *planner, n *node) *wait {
 	if n.entry.Before.Traffic && report.Traffic != nil && report.Traffic.State == v1alpha1.TrafficMeasuring {
 		return waiting(v1alpha1.GateTraffic, "the health checker is measuring the traffic")
 	}
-	if !n.entry.Before.Traffic || !seesTraffic(report) || report.Traffic.State == v1alpha1.TrafficFlowing {
+	if !n.entry.Before.Traffic || !evidence.SeesTraffic(report) || report.Traffic.State == v1alpha1.TrafficFlowing {
 		return nil
 	}
 	released := n.entry.Times.Released.Time
@@ -88,27 +88,17 @@ func trafficReturned(p *planner, n *node) *wait {
 	if report.Traffic.State == v1alpha1.TrafficTrickle {
 		return p.until(released.Add(patience), v1alpha1.GateTraffic, "only part of the traffic is back"+aside(report.Traffic.Message)+", and the rest may be a slow load balancer's")
 	}
-	if n.entry.WaitingFor == v1alpha1.GateTraffic && p.reached(n.entry.Since.Add(witnessDelay)) && p.quietEverywhere() && p.reached(released.Add(patience)) {
+	overdue := n.entry.WaitingFor == v1alpha1.GateTraffic && p.reached(n.entry.Since.Add(witnessDelay))
+	if overdue && (evidence.AllStateTheirView(report) || p.quietEverywhere()) && p.reached(released.Add(patience)) {
 		return nil
 	}
-	return waiting(v1alpha1.GateTraffic, "it took traffic before, and none has come back")
-}
-
-// quietEverywhere asks a serving node whether the clients have gone, in which case no traffic is going to come back.
-func (p *planner) quietEverywhere() bool {
-	i := slices.IndexFunc(p.nodes, func(n *node) bool { return n.serving })
-	if i < 0 {
-		return true
-	}
-	p.witness = p.nodes[i]
-	report := p.witness.Report()
-	return report != nil && report.Traffic != nil && (report.Traffic.State == v1alpha1.TrafficQuiet || report.Traffic.State == v1alpha1.TrafficUnseen)
+	return waiting(v1alpha1.GateTraffic, "its traffic has yet to return").advise("it took traffic before, and none has come back")
 }
 
 // blindAttach takes a load balancer that shows nothing to be as slow to take a node back as it was given to drop it.
 func blindAttach(p *planner, n *node) *wait {
 	entry, report := n.entry, p.evidenceOf(n)
-	if entry.Signals.Driver || len(report.Probers) > 0 || entry.Before.Traffic && seesTraffic(report) || !entry.Signals.Any() {
+	if entry.Signals.Driver || len(report.Probers) > 0 || entry.Before.Traffic && evidence.SeesTraffic(report) || !entry.Signals.Any() {
 		return nil
 	}
 	var took time.Duration

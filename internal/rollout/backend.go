@@ -54,6 +54,16 @@ func (p *planner) wantedBackend(n *node) *v1alpha1.Backend {
 	return &v1alpha1.Backend{Driver: *p.lb.Driver, Address: net.JoinHostPort(n.Address(), strconv.Itoa(int(port)))}
 }
 
+// backendMoved reports whether the old record has to be deregistered. That takes the node out, so it is done as an update.
+func (p *planner) backendMoved(n *node) bool {
+	stored := n.Backend()
+	if stored == nil || stored.State == v1alpha1.BackendDeregistered || p.Problem != "" || n.Running == nil {
+		return false
+	}
+	wanted := p.wantedBackend(n)
+	return wanted != nil && wanted.Address != stored.Address && wanted.Driver.Service == stored.Driver.Service
+}
+
 // nextBackend moves a node's record with the driver one step towards being in or out. A call is made only for a state
 // that is already stored, so that no crash can leave the driver with a backend that we do not know of (promise 5).
 func (p *planner) nextBackend(n *node, intent *fleet.Intent) *v1alpha1.Backend {
@@ -73,8 +83,8 @@ func (p *planner) nextBackend(n *node, intent *fleet.Intent) *v1alpha1.Backend {
 			return stored
 		}
 		return operation(cmp.Or(wanted, stored), stored, v1alpha1.BackendRegistering)
-	case !out && wanted != nil && (wanted.Address != stored.Address || !equality.Semantic.DeepEqual(wanted.Driver, stored.Driver)):
-		// The old record is not deregistered: that would take every node out at once.
+	case !out && wanted != nil && !n.backendMoved && (wanted.Address != stored.Address || !equality.Semantic.DeepEqual(wanted.Driver, stored.Driver)):
+		// The old driver is not called, since it may be gone.
 		return operation(wanted, stored, v1alpha1.BackendRegistering)
 	case !out && wanted == nil && !n.inFlight():
 		return nil

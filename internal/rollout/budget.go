@@ -11,7 +11,8 @@ type census struct {
 	// probed is whether any node has a prober. A node with none is then in no load balancer.
 	probed bool
 
-	serving int
+	// unconfirmed counts the serving nodes whose checker has yet to answer its latest instruction, and may have frozen.
+	serving, unconfirmed int
 	// slots counts the nodes that are charged to the budget, and holder is one of them.
 	slots  int
 	holder *node
@@ -27,6 +28,7 @@ type zone struct{ desired, serving int }
 // count takes stock of the nodes as the ledger now stands.
 func (p *planner) count() {
 	p.census = census{desired: p.desired, probed: p.probed, zones: map[string]*zone{}}
+	holdsAllDown := p.probersThatHoldAllDown()
 	for _, n := range p.nodes {
 		if n.Object == nil || !n.Selected && n.Deployment == nil {
 			continue
@@ -34,7 +36,7 @@ func (p *planner) count() {
 		n.out = p.whyOut(n)
 		unprobed := p.Signals.Checker && p.probed && len(n.LastReport().Probers) == 0
 		detached := n.inFlight() && n.entry.Path == v1alpha1.PathDetach
-		n.serving = n.Reachable() && n.out == "" && !unprobed && !detached
+		n.serving = n.Reachable() && (n.out == "" || p.servesOthersThan(n, holdsAllDown)) && !unprobed && !detached
 
 		if p.zones[n.zone] == nil {
 			p.zones[n.zone] = &zone{}
@@ -44,6 +46,7 @@ func (p *planner) count() {
 		}
 		if n.serving {
 			p.serving++
+			p.unconfirmed += count(p.Signals.Checker && n.Report() == nil)
 			p.zones[n.zone].serving++
 		}
 		if p.holdsSlot(n) {
@@ -132,6 +135,10 @@ func aboveFloor(p *planner, n *node) *wait {
 	floor, where, serving := p.floor(), "", p.serving
 	if zone := p.zones[n.zone]; serving > floor && p.rolling.TopologyKey != "" && p.desired > 0 {
 		floor, where, serving = p.spec.Floor(p.desired)*zone.desired/p.desired, " in zone "+n.zone, zone.serving
+	}
+	if serving > floor && where == "" && serving-p.unconfirmed <= floor {
+		return waiting(v1alpha1.GateFloor, "%d of the %d serving nodes have yet to confirm that", p.unconfirmed, serving).
+			advise("their health checkers do not answer; "+p.checkerAdvice()).stallsAfter(checkerPatience, v1alpha1.ReasonCheckerUnavailable)
 	}
 	if serving > floor {
 		return nil

@@ -80,6 +80,7 @@ func (p *planner) reassess(n *node) {
 	}
 	entry, cause := n.entry, p.reasonToBeOut(n)
 	entry.Before.Cordoned = n.Object.Spec.Unschedulable
+	followTimers(&entry.Signals, p.Signals)
 	switch {
 	case cause == "" && entry.Cause != v1alpha1.CauseUpdate:
 		entry.Cause, entry.Revision = v1alpha1.CauseUpdate, ""
@@ -95,5 +96,18 @@ func (p *planner) reassess(n *node) {
 		p.detach(n)
 	default:
 		n.entry = nil // The load balancer may hold it, so it queues for the budget like any other.
+	}
+}
+
+// followTimers applies a corrected grace period to a detach that is under way. What was put on the node stays frozen.
+func followTimers(frozen *v1alpha1.Signals, spec v1alpha1.Signals) {
+	if frozen.Node != nil && spec.Node != nil {
+		frozen.Node.GracePeriodSeconds = spec.Node.GracePeriodSeconds
+	}
+	if frozen.Deployment != nil && spec.Deployment != nil {
+		frozen.Deployment.GracePeriodSeconds = spec.Deployment.GracePeriodSeconds
+	}
+	if frozen.Timestamp != nil && spec.Timestamp != nil {
+		frozen.Timestamp.GracePeriodSeconds = spec.Timestamp.GracePeriodSeconds
 	}
 }

@@ -13,7 +13,7 @@ import (
 var detachGates = []gate{
 	signalsOut, roomReserved, detachGrace, detachTimestamp,
 	external(deregistered), external(checkerInForce), external(probersSeeDown), external(trafficStopped),
-	blindDetach, connectionsEnded,
+	blindDetach, lagOutlasted, connectionsEnded,
 }
 
 // external wraps a gate that depends on someone else. A node that is going anyway waits for it only until the timeout.
@@ -24,7 +24,7 @@ func external(inner gate) gate {
 			return nil
 		}
 		if w.gate != v1alpha1.GateChecker {
-			n.entry.Times.Dropped = nil
+			n.entry.Times.Silent, n.entry.Times.Dropped = nil, nil
 		}
 		return w
 	}
@@ -46,7 +46,7 @@ func (p *planner) detachDeadline(n *node, started time.Time) time.Time {
 func signalsOut(p *planner, n *node) *wait {
 	entry := n.entry
 	if missing := p.missingSignal(n); missing != "" && !p.goingAnyway(n) {
-		entry.Times.Signalled, entry.Times.Dropped = nil, nil
+		entry.Times.Signalled, entry.Times.Silent, entry.Times.Dropped = nil, nil, nil
 		return waiting(v1alpha1.GateSignals, "%s", missing)
 	}
 	if entry.Times.Signalled == nil {
@@ -126,7 +126,8 @@ func trafficStopped(p *planner, n *node) *wait {
 	case len(report.ReadyPods) == 0 && n.HasReadyPod():
 		return waiting(v1alpha1.GateTraffic, "a pod has become ready, and the health checker has yet to see whether it gets traffic")
 	case traffic.State == v1alpha1.TrafficFlowing:
-		return waiting(v1alpha1.GateTraffic, "traffic did not stop: new connections keep coming%s", aside(traffic.Message))
+		return waiting(v1alpha1.GateTraffic, "new connections still arrive%s", aside(traffic.Message)).
+			advise("traffic did not stop, so see whether every load balancer follows the signals")
 	case traffic.State == v1alpha1.TrafficTrickle:
 		end := n.entry.Times.Signalled.Add(evidence.TrickleWait(report, p.lb.Unhealthy()))
 		return p.until(end, v1alpha1.GateTraffic, "a trickle of new connections is left"+aside(traffic.Message)+", and may be a slow load balancer's")
@@ -137,7 +138,7 @@ func trafficStopped(p *planner, n *node) *wait {
 // blindDetach applies when nothing else has had a say. Silence is evidence only from a sensor that saw something.
 func blindDetach(p *planner, n *node) *wait {
 	signals, report := n.entry.Signals, p.evidenceOf(n)
-	informed := p.grace(n) > 0 || signals.Timestamp != nil || signals.Driver || len(report.Probers) > 0 || seesTraffic(report)
+	informed := p.grace(n) > 0 || signals.Timestamp != nil || signals.Driver || len(report.Probers) > 0 || evidence.SeesTraffic(report)
 	if informed || !signals.Any() || !n.HasReadyPod() {
 		return nil
 	}
@@ -146,20 +147,16 @@ func blindDetach(p *planner, n *node) *wait {
 }
 
 func connectionsEnded(p *planner, n *node) *wait {
-	dropped := p.stampOnce(&n.entry.Times.Dropped)
-	traffic := p.evidenceOf(n).Traffic
-	if traffic == nil || traffic.OpenConnections == 0 || p.Deleting() {
+	end := p.stampOnce(&n.entry.Times.Dropped).Add(p.lb.DrainTimeout())
+	switch open, known := evidence.OpenConnections(p.evidenceOf(n)); {
+	case !p.listensToChecker(n) || p.Deleting() || known && open == 0:
+		return nil
+	case known:
+		return p.until(end, v1alpha1.GateConnections, fmt.Sprintf("%d connections are open and may finish", open))
+	case !n.HasReadyPod():
 		return nil
 	}
-	return p.until(dropped.Add(p.lb.DrainTimeout()), v1alpha1.GateConnections, fmt.Sprintf("%d connections are open and may finish", traffic.OpenConnections))
-}
-
-func seesTraffic(report *v1alpha1.IngressNodeStatus) bool {
-	if report.Traffic == nil {
-		return false
-	}
-	state := report.Traffic.State
-	return state == v1alpha1.TrafficFlowing || state == v1alpha1.TrafficTrickle || state == v1alpha1.TrafficQuiet
+	return p.until(end, v1alpha1.GateConnections, "the health checker cannot count open connections, so they get all of drainTimeoutSeconds")
 }
 
 func aside(detail string) string {

@@ -4,10 +4,8 @@ import (
 	"fmt"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/utils/ptr"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
-	"github.com/mumoshu/ingress-daemonset-controller/internal/evidence"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/fleet"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/revision"
 )
@@ -22,6 +20,8 @@ type node struct {
 	Selected bool
 	// placedBefore is whether the last good revision would run here, and retained whether the node is selected only for that.
 	placedBefore, retained bool
+	// backendMoved is whether the driver holds the node under an address that the spec has given up.
+	backendMoved bool
 	// target is what the node should run. Nil: nothing is known to be better than what it has.
 	target *revision.Variant
 	// skipped says why a rollout passes the node over, or is "".
@@ -76,7 +76,7 @@ func (p *planner) survey() {
 	for _, n := range p.nodes {
 		if n.Selected {
 			p.desired++
-			n.skipped = n.whySkipped()
+			n.skipped, n.backendMoved = n.whySkipped(), p.backendMoved(n)
 		}
 	}
 }
@@ -100,8 +100,10 @@ func (n *node) whySkipped() string {
 // eligible reports whether a rollout is responsible for the node.
 func (n *node) eligible() bool { return n.Selected && n.skipped == "" }
 
-// outdated reports whether the node's pods have to be replaced to reach its target.
-func (n *node) outdated() bool { return n.Deployment != nil && n.target != nil && !n.runs(n.target) }
+// outdated reports whether the node needs an update, for its pods or for its record with the driver.
+func (n *node) outdated() bool {
+	return n.Deployment != nil && n.target != nil && (!n.runs(n.target) || n.backendMoved)
+}
 
 func (n *node) runs(variant *revision.Variant) bool {
 	return len(n.Adopted) == 0 && n.Running.Same(variant)
@@ -121,22 +123,4 @@ func (n *node) parked() bool { return n.inFlight() && n.entry.Cause != v1alpha1.
 // joining reports whether the node has yet to serve for the first time, going by a Deployment that was never changed.
 func (n *node) joining() bool {
 	return n.eligible() && !n.serving && !n.inFlight() && (n.Deployment == nil || n.Deployment.Generation <= 1)
-}
-
-// whyOut judges from evidence alone, as the load balancer would.
-func (p *planner) whyOut(n *node) string {
-	switch report := n.LastReport(); {
-	case !n.HasReadyPod():
-		return "it has no ready pod"
-	case p.Signals.Driver && (n.Backend() == nil || n.Backend().State != v1alpha1.BackendRegistered):
-		return "the driver has not registered it"
-	case !p.Signals.Checker:
-		return ""
-	case !n.CheckerUp() || report.Verdict == "":
-		return "its health checker is not up"
-	case report.Verdict != v1alpha1.VerdictServing:
-		return "its health checker is failing probes" + aside(ptr.Deref(report.VerifyFailure, v1alpha1.VerifyFailure{}).Message)
-	default:
-		return evidence.Unconvinced(report, v1alpha1.ViewUp, p.lb.Healthy())
-	}
 }

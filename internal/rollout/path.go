@@ -17,7 +17,7 @@ func (p *planner) pathFor(n *node) v1alpha1.Path {
 // choosePath also says why, where the user asked for the other path.
 func (p *planner) choosePath(n *node) (path v1alpha1.Path, why string) {
 	annotates := p.Signals.Node != nil || p.Signals.Deployment != nil
-	if p.rolling.AsksForDetach() || annotates && !p.rolling.AsksForInPlace() {
+	if p.rolling.AsksForDetach() || n.backendMoved || annotates && !p.rolling.AsksForInPlace() {
 		return v1alpha1.PathDetach, ""
 	}
 	unavailable, surge := p.rolling.PodLimits(p.podsFor(n, n.target))

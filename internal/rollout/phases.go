@@ -129,7 +129,7 @@ func (p *planner) pointless(n *node) bool {
 	switch {
 	case n.waived || frozen != nil && frozen.BarredBy(n.Object) != "":
 		return true
-	case n.crowded():
+	case n.crowded(), n.backendMoved:
 		return false
 	case n.target != nil:
 		return n.runs(n.target)
@@ -152,7 +152,7 @@ func (p *planner) halt(n *node, w *wait) {
 		Reason:     v1alpha1.ReasonDetachTimedOut,
 		Generation: p.Set.Generation,
 		Message: plain(fmt.Sprintf("the load balancer did not drop %s within %s, so it was put back with its pods untouched (%s: %s). "+
-			"Make the load balancer follow our signals, then run \"kubectl ids retry %s\"", n.Name, p.lb.DetachTimeout(), w.gate, w.message, p.Set.Name)),
+			"Make the load balancer follow our signals, then run \"kubectl ids retry %s\"", n.Name, p.lb.DetachTimeout(), w.gate, w.overdue(), p.Set.Name)),
 	}
 }
 
@@ -192,7 +192,8 @@ func (p *planner) attaching(n *node) *wait {
 		return nil
 	}
 	if released := entry.Times.Released; released != nil && !w.bounded && p.reached(released.Add(p.lb.MinAttachSeconds.Duration()+p.lb.DetachTimeout())) {
-		w.message += fmt.Sprintf("; see the load balancer, or go on without the node: \"kubectl ids skip %s %s\"", p.Set.Name, n.Name)
+		w.message = w.overdue()
+		w.advise(fmt.Sprintf("see the load balancer, or go on without the node: \"kubectl ids skip %s %s\"", p.Set.Name, n.Name))
 		return w.stalls(v1alpha1.ReasonAttachTimedOut)
 	}
 	return w

@@ -72,12 +72,12 @@ func wrapperImage(p *planner, n *node) *wait {
 	}) {
 		return nil
 	}
-	return waiting(v1alpha1.GateChecker, "the new pod needs the health checker's image, and the node's checker does not run it yet; %s", p.checkerAdvice()).
+	return waiting(v1alpha1.GateChecker, "the new pod needs the health checker's image, and the node's checker does not run it yet").advise(p.checkerAdvice()).
 		stallsAfter(checkerPatience, v1alpha1.ReasonCheckerUnavailable)
 }
 
 func (p *planner) checkerAdvice() string {
-	return fmt.Sprintf("if this lasts, see \"kubectl -n %s describe daemonset %s\"", p.Set.Namespace, render.CheckerName(p.Set.Name))
+	return fmt.Sprintf("see \"kubectl -n %s describe daemonset %s\"", p.Set.Namespace, render.CheckerName(p.Set.Name))
 }
 
 // checkerWatching passes when the checker is up, holds its ports and knows how much traffic the node takes.
@@ -106,7 +106,7 @@ func checkerAnswered(p *planner, n *node) *wait {
 	if n.Report() != nil {
 		return nil
 	}
-	return waiting(v1alpha1.GateChecker, "the health checker has not answered; %s", p.checkerAdvice()).
+	return waiting(v1alpha1.GateChecker, "the health checker is taking in the change").advise("it has not answered; "+p.checkerAdvice()).
 		stallsAfter(checkerPatience, v1alpha1.ReasonCheckerUnavailable)
 }
 

@@ -17,7 +17,7 @@ import (
 
 // states are tried in order, and the first that applies is what the set says of itself. The last always applies.
 var states = []func(*planner) *state{
-	deleting, unusableSpec, portTrouble, stoppedRollout, stalledNode, brokenAtRest,
+	deleting, unusableSpec, portTrouble, stoppedRollout, stalledNode, brokenChecker, brokenAtRest,
 	awaitingUser, rollingOut, pausedRollout, nodesStarting, nodesOut, healthy,
 }
 
@@ -80,6 +80,25 @@ func stoppedRollout(p *planner) *state {
 func stalledNode(p *planner) *state {
 	if n := p.find(func(n *node) bool { return n.entry != nil && n.stall != "" && !n.waived }); n != nil {
 		return stalled(n.stall, n.describe())
+	}
+	return nil
+}
+
+// brokenChecker reports a checker pod that does not start, even while the one before it still answers.
+func brokenChecker(p *planner) *state {
+	for _, n := range p.nodes {
+		for _, pod := range n.Checkers {
+			if !n.eligible() || !fleet.Live(pod) || fleet.Answering(pod) || p.Deleting() {
+				continue
+			}
+			unpulled := slices.ContainsFunc(pod.Status.ContainerStatuses, func(c corev1.ContainerStatus) bool { return c.State.Waiting != nil && cannotPull(c.State.Waiting) })
+			if unpulled || fleet.CrashLoop(pod) != nil {
+				return stalled(v1alpha1.ReasonCheckerUnavailable, n.Name+": its health checker does not start: "+describePod(pod)+"; correct healthChecker, or "+p.checkerAdvice())
+			}
+			if p.reached(latest(pod.CreationTimestamp.Time, n.readySince(), fleet.PodCondition(pod, corev1.ContainersReady).LastTransitionTime.Time).Add(checkerPatience)) {
+				return stalled(v1alpha1.ReasonCheckerUnavailable, n.Name+": its health checker is not up: "+describePod(pod)+"; "+p.checkerAdvice())
+			}
+		}
 	}
 	return nil
 }
@@ -191,8 +210,12 @@ func (p *planner) unsettled(n *node, checkerHash string) string {
 }
 
 func nodesOut(p *planner) *state {
-	if n := p.find(func(n *node) bool { return n.parked() && n.eligible() }); n != nil {
-		return &state{phase: v1alpha1.SetPaused, reason: v1alpha1.ReasonNodesOut, message: n.Name + " is " + n.entry.Message}
+	if n := p.find(func(n *node) bool { return n.parked() && n.Selected && !n.waived && !n.Doomed() }); n != nil {
+		message := n.Name + " is " + n.entry.Message
+		if !n.Reachable() {
+			message = n.Name + " was taken out, and is NotReady"
+		}
+		return &state{phase: v1alpha1.SetUpdating, reason: v1alpha1.ReasonNodesOut, message: message}
 	}
 	if p.find((*node).eligible) == nil {
 		return &state{phase: v1alpha1.SetUpdating, reason: v1alpha1.ReasonNodesOut, message: "every selected node is skipped: see status.skippedNodes"}

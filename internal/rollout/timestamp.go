@@ -42,7 +42,7 @@ func detachTimestamp(p *planner, n *node) *wait {
 	written, err := time.Parse(time.RFC3339, value)
 	switch {
 	case !present:
-		return waiting(v1alpha1.GateTimestamp, "the Node has no annotation %s yet: is the detacher running?", config.Key)
+		return waiting(v1alpha1.GateTimestamp, "the Node has no annotation %s yet", config.Key).advise("is the detacher running?")
 	case err != nil:
 		return waiting(v1alpha1.GateTimestamp, "the annotation %s holds %.64q, which is not an RFC 3339 time", config.Key, value)
 	case v1alpha1.Hash(value) == n.entry.Before.Timestamp, written.Before(signalled.Add(-detacherSkew)) && !keptOutByNodeDetacher(n):

@@ -11,11 +11,16 @@ import (
 // maxMessage keeps a full ledger well under etcd's limit.
 const maxMessage = 600
 
+// adviceDelay is longer than a sound node waits at a gate that has advice.
+const adviceDelay = 20 * time.Second
+
 // wait is why a node cannot go on (promise 7). Its message names moments and never time left, so that it stays the same
 // from pass to pass and causes no write.
 type wait struct {
 	gate    v1alpha1.Gate
 	message string
+	// advice joins the message once the wait is overdue, so that an ordinary one reads as progress.
+	advice string
 	// stall is the reason for the Stalled condition, if waiting alone is unlikely to help.
 	stall string
 	// patience is how long the node waits at this gate before stall applies.
@@ -38,6 +43,19 @@ func (p *planner) firstClosed(n *node, gates []gate) *wait {
 
 func waiting(gate v1alpha1.Gate, format string, args ...any) *wait {
 	return &wait{gate: gate, message: fmt.Sprintf(format, args...)}
+}
+
+func (w *wait) advise(advice string) *wait {
+	w.advice = advice
+	return w
+}
+
+// overdue returns the message with its advice.
+func (w *wait) overdue() string {
+	if w.advice == "" {
+		return w.message
+	}
+	return w.message + "; " + w.advice
 }
 
 func (w *wait) stalls(reason string) *wait { return w.stallsAfter(0, reason) }
@@ -63,6 +81,9 @@ func (p *planner) record(n *node, w *wait) {
 	n.entry.Message, n.stall = plain(w.message), ""
 	if w.stall != "" && p.reached(n.entry.Since.Add(w.patience)) {
 		n.stall = w.stall
+	}
+	if w.advice != "" && (n.stall != "" || p.reached(n.entry.Since.Add(adviceDelay))) {
+		n.entry.Message = plain(w.overdue())
 	}
 }
 

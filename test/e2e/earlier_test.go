@@ -49,27 +49,15 @@ type builder struct {
 	checkout, dir string
 }
 
-// source unpacks the pinned commit, or else the previous one. A checkout that can build neither still has itself.
+// source unpacks the released commit. That takes a checkout with its whole history.
 func (b builder) source() string {
 	source, archive := filepath.Join(b.dir, "source"), filepath.Join(b.dir, "source.tar")
 	b.t.Cleanup(func() { b.must(b.checkout, "rm", "-rf", b.dir) })
-	for _, commit := range []string{strings.TrimSpace(earlierCommit), "HEAD~1"} {
-		b.must(b.checkout, "rm", "-rf", b.dir)
-		b.must(b.checkout, "mkdir", "-p", source)
-		if printed, err := b.run(b.checkout, "git", "archive", "--output", archive, commit); err != nil {
-			b.t.Logf("NOT upgrading from %s, which this checkout lacks; fetch its whole history: %v: %s", commit, err, printed)
-			continue
-		}
-		b.must(source, "tar", "-xf", archive)
-		if printed, err := b.run(source, "go", "list", "-buildvcs=false", "-deps", "-f", "{{/* only errors */}}", ".", "./hack/dist"); err != nil {
-			b.t.Logf("NOT upgrading from %s: the lab has no network, so run `go mod download` at that commit first: %s", commit, printed)
-			continue
-		}
-		b.t.Logf("upgrading from %s", commit)
-		return source
-	}
-	b.t.Log("upgrading from this very tree, under another version")
-	return b.checkout
+	b.must(b.checkout, "rm", "-rf", b.dir)
+	b.must(b.checkout, "mkdir", "-p", source)
+	b.must(b.checkout, "git", "archive", "--output", archive, strings.TrimSpace(earlierCommit))
+	b.must(source, "tar", "-xf", archive)
+	return source
 }
 
 func (b builder) must(dir, program string, args ...string) {

@@ -40,7 +40,7 @@ type scenario struct {
 	ctx       context.Context
 	namespace string
 	nodes     []string
-	// tenant may write sets in the namespace, and nothing else. Every set is written as the tenant.
+	// tenant may write sets in the namespace, with any Node annotation, and nothing else. Every set is written as the tenant.
 	tenant client.Client
 	// generations holds the last generation that the test wrote of each set.
 	generations map[string]int64
@@ -61,7 +61,16 @@ func alone(t *testing.T, nodes int) *scenario {
 		RoleRef:    rbacv1.RoleRef{Kind: "ClusterRole", Name: "ingress-daemonset-editor"},
 		Subjects:   []rbacv1.Subject{{Kind: rbacv1.UserKind, Name: user}},
 	})
+	s.createYAML(`
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: {name: annotations, namespace: %s}
+rules: [{apiGroups: [%s], resources: [nodeannotations], verbs: [use]}]`, s.namespace, v1alpha1.Group)
+	s.create(&rbacv1.RoleBinding{
+		ObjectMeta: s.named("annotations"), RoleRef: rbacv1.RoleRef{Kind: "Role", Name: "annotations"}, Subjects: []rbacv1.Subject{{Kind: rbacv1.UserKind, Name: user}},
+	})
 	s.tenant = s.clientAs(user)
+	require.NoError(t, poll(func() error { return s.try(annotating) }))
 	require.NoError(t, poll(func() error { return s.tenant.List(s.ctx, &v1alpha1.IngressDaemonSetList{}, s.inNamespace()) }))
 
 	for i := range nodes {

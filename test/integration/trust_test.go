@@ -212,3 +212,20 @@ subjects: [{kind: ServiceAccount, namespace: %[1]s, name: prometheus}]`, s.names
 	assert.NotContains(t, string(scrape("stranger", http.StatusForbidden)), label)
 	assert.NotContains(t, string(scrape("", http.StatusUnauthorized)), label)
 }
+
+func TestNamingANodeAnnotationTakesTheRightToIt(t *testing.T) {
+	s := parallel(t, 0)
+	naming := func(key string) string { return at(rolling+"annotateNodeToDetach.key", key) }
+	s.submit("stored", naming("example.com/granted-once"))
+	s.patch(&rbacv1.Role{ObjectMeta: s.named("annotations")}, `rules: [{apiGroups: [%s], resources: [nodeannotations], resourceNames: [example.com/ours], verbs: [use]}]`, v1alpha1.Group)
+	calico := naming("projectcalico.org/IPv4Address")
+
+	s.awaitRefusal("annotateNodeToDetach.key: you may not patch Nodes", func() error { return s.try(calico) })
+	stored := &v1alpha1.IngressDaemonSet{ObjectMeta: s.named("stored")}
+	assert.ErrorContains(t, s.tenant.Patch(s.ctx, stored, client.RawPatch(types.MergePatchType, s.specPatch(calico))), "you may not patch Nodes")
+
+	s.edit("stored", nextImage)
+	assert.NoError(t, s.try(naming("example.com/ours")))
+	assert.NoError(t, s.try(naming("node-detacher.variant.run/detached")))
+	assert.NoError(t, cluster.Create(s.ctx, s.manifest("edge", calico), client.DryRunAll), "as one who may patch Nodes")
+}

@@ -47,6 +47,8 @@ type HAProxyConfig struct {
 	AgentPort int32
 	// DisableOn404 makes one 404 from an HTTP check stop new connections, and one 200 bring them back.
 	DisableOn404 bool
+	// Backups makes every node but the first a backup server.
+	Backups bool
 	// KeepState carries the servers' state across a reload in a server-state-file.
 	KeepState bool
 	// Source is the address to connect from: 10.77.0.2 to 10.77.0.4, or by default HostIP.
@@ -233,6 +235,7 @@ func (h *HAProxy) writeConfig(ctx context.Context) error {
 	for _, node := range h.nodes {
 		add(!c.IPv6, "server %s %s:%d", node.Name, node.IPv4, c.TrafficPort)
 		add(c.IPv6, "server %s ipv6@%s:%d", node.Name, node.IPv6, c.TrafficPort)
+		add(c.Backups, "default-server backup")
 	}
 	if err := os.WriteFile(h.configFile, []byte(strings.Join(lines, "\n")+"\n"), 0o600); err != nil {
 		return err

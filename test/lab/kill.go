@@ -14,13 +14,16 @@ import (
 
 // Kill sends SIGKILL to a pod's first container, through its node's runtime. The kubelet starts it again, after a
 // back-off if it has died before.
-func (l *Lab) Kill(ctx context.Context, pod *corev1.Pod) error {
+func (l *Lab) Kill(ctx context.Context, pod *corev1.Pod) error { return l.Signal(ctx, pod, "SIGKILL") }
+
+// Signal sends a signal to every process of a pod's first container.
+func (l *Lab) Signal(ctx context.Context, pod *corev1.Pod, signal string) error {
 	if len(pod.Status.ContainerStatuses) == 0 || pod.Status.ContainerStatuses[0].State.Running == nil {
-		return fmt.Errorf("pod %s has no running container to kill", pod.Name)
+		return fmt.Errorf("pod %s has no running container to signal", pod.Name)
 	}
 	id := strings.TrimPrefix(pod.Status.ContainerStatuses[0].ContainerID, "containerd://")
 	socket := filepath.Join(l.stateDir, pod.Spec.NodeName, "containerd.sock")
-	_, err := output(ctx, "ctr", "--address", socket, "--namespace", "k8s.io", "tasks", "kill", "--signal", "SIGKILL", id)
+	_, err := output(ctx, "ctr", "--address", socket, "--namespace", "k8s.io", "tasks", "kill", "--all", "--signal", signal, id)
 	return err
 }
 

@@ -47,6 +47,8 @@ type post struct {
 	flowing bool
 	// A mute checker's reports do not arrive, and an unaware one's watches hang.
 	mute, unaware bool
+	// A blind checker sees no connection.
+	blind bool
 
 	// excused means that if the node is out, that is not the rollout's doing.
 	excused     bool
@@ -112,7 +114,7 @@ func (p *post) sync() {
 			p.portUse.Set(mailbox, w.now)
 			p.verifier.Set(mailbox, slices.DeleteFunc(slices.Clone(proxies), func(pod *corev1.Pod) bool { return len(judge.ReadyPods([]*corev1.Pod{pod})) == 0 }))
 		}
-		p.judge.SetUnverified(p.verifier.Withholding(), w.now)
+		p.judge.SetUnfit(p.verifier.Withholding(), w.now)
 		p.judge.SetReadyPods(judge.ReadyPods(proxies), w.now)
 		p.guard.SetPods(proxies, false, w.now)
 	}
@@ -162,6 +164,7 @@ func (p *post) restartChecker() {
 func (p *post) think() {
 	w, j := p.w, p.judge
 	j.SetLeaving(p.guard.Leaving(), w.now)
+	j.SetBlind(map[bool]string{true: "the table cannot be read"}[p.blind], w.now)
 	for _, s := range p.servers {
 		s.collect()
 	}
@@ -173,12 +176,12 @@ func (p *post) think() {
 		j.Dialled(dial, accepted, w.now)
 	}
 	if census, due := j.Census(w.now); due {
-		j.Counted(census, 0, nil, w.now)
+		j.Counted(census, p.openConnections(), nil, w.now)
 	}
 	j.Heard(w.now)
 	status, next := j.Status(w.now), alarm.Clock{Now: w.now}
 	// Clients know only the port that the set began with.
-	if port := (v1alpha1.TrafficPort{Port: p.clientPort, Protocol: corev1.ProtocolTCP}); !p.clientsGone && p.in() && j.Accepts(port.Port) {
+	if port := (v1alpha1.TrafficPort{Port: p.clientPort, Protocol: corev1.ProtocolTCP}); !p.clientsGone && !p.blind && p.in() && j.Accepts(port.Port) {
 		p.portUse.Saw(port, w.now)
 	}
 	p.verifier.Report(&status, w.now)

@@ -29,6 +29,8 @@ type edge struct {
 	clientPort int32
 	balancers  []*balancer
 	posts      map[string]*post
+	// registered holds the addresses that its driver has.
+	registered map[string]bool
 	// spec is what the user last applied.
 	spec        v1alpha1.IngressDaemonSetSpec
 	clientsGone bool
@@ -42,7 +44,7 @@ type edge struct {
 // addEdge prepares a set for the load balancers. The caller may change its spec, and then applies it.
 func (w *world) addEdge(balancers ...*balancer) *edge {
 	number := int32(len(w.edges))
-	e := &edge{w: w, name: string('a' + number), healthPort: 10180 + 2*number, clientPort: 80 + number, balancers: balancers, posts: map[string]*post{}}
+	e := &edge{w: w, name: string('a' + number), healthPort: 10180 + 2*number, clientPort: 80 + number, balancers: balancers, posts: map[string]*post{}, registered: map[string]bool{}}
 	e.spec = v1alpha1.IngressDaemonSetSpec{
 		NodeSelector:            map[string]string{"edge": "true"},
 		ProgressDeadlineSeconds: ptr.To[int32](40),

@@ -49,6 +49,16 @@ type balancer struct {
 	timeout time.Duration
 	// deaf means that it probes, and sends whatever the answer.
 	deaf bool
+	// misconfigured means that it takes every answer for a failure.
+	misconfigured bool
+	// lagOut and lagIn are how long after its probes have decided it stops and starts to send.
+	lagOut, lagIn time.Duration
+	// backups means that it sends to the first node that is in, and to no other.
+	backups bool
+	// clients, if set, says whether a node is sent a connection in the trafficGap that begins now.
+	clients func(sinceEpoch time.Duration, node int) bool
+	// connectionLife is how long its connections stay open.
+	connectionLife time.Duration
 }
 
 func (b *balancer) String() string {
@@ -66,9 +76,19 @@ type server struct {
 	// told is whether a detacher or a driver has put the node in.
 	told    bool
 	sending bool
+	// acting is what a load balancer that lags has put into effect. busyUntil is when its last connection ends.
+	acting    bool
+	busyUntil time.Time
 }
 
 func (s *server) in() bool {
+	if s.lagOut > 0 {
+		return s.acting
+	}
+	return s.decided()
+}
+
+func (s *server) decided() bool {
 	switch s.style {
 	case detacher, driver:
 		return s.told
@@ -80,9 +100,15 @@ func (s *server) in() bool {
 }
 
 func (s *server) change(apply func()) {
-	was := s.in()
+	was, decided := s.in(), s.decided()
 	apply()
+	if now := s.decided(); s.lagOut > 0 && now != decided {
+		s.post.w.after(map[bool]time.Duration{true: s.lagIn, false: s.lagOut}[now], func() {
+			s.change(func() { s.acting = now })
+		})
+	}
 	if p := s.post; was != s.in() {
+		s.busyUntil = p.w.now.Add(s.connectionLife)
 		p.w.say("%s: the load balancer (%s) has %s %s", p.name, s.style, p.machine.name, map[bool]string{true: "in", false: "out"}[s.in()])
 		p.checkBalancer(s)
 	}
@@ -152,7 +178,7 @@ func (s *server) collect() {
 
 func (s *server) take(passed bool) {
 	s.held = nil
-	s.change(func() { s.checks.Take(passed) })
+	s.change(func() { s.checks.Take(passed && !s.misconfigured) })
 	s.post.reviewExcuse()
 	s.post.w.after(s.interval, s.check)
 }
@@ -175,8 +201,10 @@ func (s *server) send() {
 	}
 	s.sending = true
 	p.w.repeat(p.w.between(0, trafficGap), trafficGap, func() bool {
-		if s.sending = p.counting(); s.sending && s.in() && !p.clientsGone && len(p.running()) > 0 {
-			p.judge.Connection(s.address, p.w.now)
+		if s.sending = p.counting(); s.sending && s.getsConnection() && len(p.running()) > 0 {
+			if !p.blind {
+				p.judge.Connection(s.address, p.w.now)
+			}
 			if len(p.stopping) > 0 {
 				p.route()
 			}
@@ -186,6 +214,24 @@ func (s *server) send() {
 		}
 		return s.sending
 	})
+}
+
+func (s *server) getsConnection() bool {
+	p := s.post
+	node := slices.Index(p.w.machines, p.machine)
+	if s.backups && slices.ContainsFunc(p.w.machines[:node], func(m *machine) bool { return p.posts[m.name].in() }) {
+		return false
+	}
+	return s.in() && !p.clientsGone && (s.clients == nil || s.clients(p.w.now.Sub(epoch), node))
+}
+
+func (p *post) openConnections() (open int) {
+	for _, s := range p.servers {
+		if s.connectionLife > 0 && len(p.running()) > 0 && (s.in() || p.w.now.Before(s.busyUntil)) {
+			open++
+		}
+	}
+	return open
 }
 
 func (s *server) followAnnotation() bool {
@@ -210,6 +256,9 @@ func (m *manager) callDriver(_ context.Context, _, _ string, backend *v1alpha1.B
 	e := w.edges[slices.IndexFunc(w.edges, func(e *edge) bool { return e.name == backend.Driver.Service.Name })]
 	for _, machine := range w.machines {
 		if p := e.posts[machine.name]; strings.HasPrefix(backend.Address, machine.address+":") {
+			if delete(e.registered, backend.Address); backend.State == v1alpha1.BackendRegistering {
+				e.registered[backend.Address] = true
+			}
 			p.servers[0].change(func() { p.servers[0].told = backend.State == v1alpha1.BackendRegistering })
 		}
 	}

@@ -95,6 +95,9 @@ func (p *post) checkNoLoss(pod *corev1.Pod) {
 		if s.in() && (s.style != nodePort || p.selected() && !p.excused) {
 			p.w.violate("promise 1: %s, the last ready pod on %s, was removed while the load balancer (%s) sent to it", pod.Name, p.machine.name, s.style)
 		}
+		if p.w.now.Before(s.busyUntil) && !s.in() && !p.excused {
+			p.w.violate("promise 1: %s was removed with connections open", pod.Name)
+		}
 	}
 }
 

@@ -96,6 +96,9 @@ func (w *world) drawEdge(mayAnnotate bool) {
 	if slices.Contains([]style{httpCheck, tcpCheck, stateCheck}, balancers[0].style) && w.chance(0.3) {
 		balancers = append(balancers, probing(httpCheck, tcpCheck, stateCheck))
 	}
+	if !slices.Contains([]style{detacher, driver, nodePort}, balancers[0].style) {
+		balancers[0].connectionLife = pick(w, 0, 0, 3*time.Second)
+	}
 	e := w.addEdge(balancers...)
 	rolling := e.rolling()
 	e.setBudget(pick(w, 1, 1, 2))

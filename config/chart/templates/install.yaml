@@ -14,6 +14,8 @@ Their names stay fixed, because the manager finds its lease, its Secret and its 
     {{- $_ := merge $object.metadata (dict "annotations" (dict "helm.sh/resource-policy" "keep")) }}
   {{- else if eq $id "Deployment/ingress-daemonset-manager" }}
     {{- $_ := include "ingress-daemonset.editManager" (dict "spec" $object.spec "values" $.Values) }}
+  {{- else if and (eq $id "ValidatingAdmissionPolicy/ingress-daemonset-node-annotation") $.Values.manager.nodeAnnotationPrefixes }}
+    {{- $_ := set (first $object.spec.variables) "expression" (toJson $.Values.manager.nodeAnnotationPrefixes) }}
   {{- else if and (eq $object.metadata.name "ingress-daemonset-webhook") (not $.Values.manager.webhookPort) }}
     {{- $objects = list }}
   {{- else if and (eq $id "ClusterRoleBinding/ingress-daemonset-manager") $.Values.manager.watchNamespaces }}

@@ -143,7 +143,7 @@ func trafficVisible(e *exam) {
 	}
 	for _, n := range e.nodes {
 		if traffic := n.LastReport().Traffic; traffic != nil && traffic.State == v1alpha1.TrafficBlind {
-			e.find(Advice, "TrafficBlind", "the checker on %s cannot see connections (%s), so open ones get no time to end: mend that, or set minDetachSeconds", n.Name, traffic.Message)
+			e.find(Advice, "TrafficBlind", "the checker on %s cannot see connections (%s), so each node waits for timers: mend that, or fit minDetachSeconds and drainTimeoutSeconds to your traffic", n.Name, traffic.Message)
 		}
 	}
 	if unable := e.nodesWhere(func(n *fleet.Node) bool { return len(n.Checkers) > 0 && !slices.ContainsFunc(n.Checkers, mayCount) }); len(unable) > 0 {

@@ -1,0 +1,75 @@
+package healthchecker
+
+import (
+	"context"
+	"errors"
+	"net"
+	"net/netip"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/judge"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/alarm"
+)
+
+const proxyProbeTimeout = 2 * time.Second
+
+// probeProxy starts the liveness probe, if it is due. The caller holds the mutex.
+func (c *checker) probeProxy(ctx context.Context, clock *alarm.Clock) {
+	if ports := c.liveness.Due(clock); len(ports) > 0 {
+		c.errands.Go(func() {
+			answered := portsWhere(ports, func(port int32) bool { return c.answers(ctx, port) })
+			c.tell(func(*judge.Judge, time.Time) { c.liveness.Done(answered) })
+		})
+	}
+}
+
+// answers sends nothing and hangs up. The kernel accepts connections for a process that hangs, but only one that runs
+// hangs up in turn, whatever its protocol.
+func (c *checker) answers(ctx context.Context, port int32) bool {
+	conn := c.connect(ctx, port)
+	if conn == nil {
+		return false
+	}
+	defer func() { _ = conn.Close() }()
+	// A failure of either shows in the read.
+	_, _ = conn.SetDeadline(time.Now().Add(proxyProbeTimeout)), conn.CloseWrite()
+	_, err := conn.Read(make([]byte, 1))
+	return !errors.Is(err, os.ErrDeadlineExceeded)
+}
+
+func (c *checker) accepts(ctx context.Context, port int32) bool {
+	conn := c.connect(ctx, port)
+	if conn != nil {
+		_ = conn.Close()
+	}
+	return conn != nil
+}
+
+// connect dials the node's own addresses and not loopback, which a hostPort may not cover. It returns nil if none accepts.
+func (c *checker) connect(ctx context.Context, port int32) *net.TCPConn {
+	for _, address := range c.options.nodeIPs {
+		dialer := net.Dialer{Timeout: dialTimeout}
+		if conn, err := dialer.DialTCP(ctx, "tcp", netip.AddrPort{}, netip.AddrPortFrom(address, uint16(port))); err == nil {
+			return conn
+		}
+	}
+	return nil
+}
+
+// portsWhere tries all ports at once.
+func portsWhere(ports []int32, passes func(int32) bool) (passed []int32) {
+	results := make([]bool, len(ports))
+	var trying sync.WaitGroup
+	for i, port := range ports {
+		trying.Go(func() { results[i] = passes(port) })
+	}
+	trying.Wait()
+	for i, port := range ports {
+		if results[i] {
+			passed = append(passed, port)
+		}
+	}
+	return passed
+}
