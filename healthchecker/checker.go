@@ -2,12 +2,13 @@ package healthchecker
 
 import (
 	"context"
-	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/liveness"
 	"net"
 	"net/netip"
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/liveness"
 
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"

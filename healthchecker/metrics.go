@@ -2,12 +2,13 @@ package healthchecker
 
 import (
 	"context"
-	"github.com/prometheus/client_golang/prometheus/promhttp"
-	"golang.org/x/net/netutil"
 	"net"
 	"net/http"
 	"net/netip"
 	"time"
+
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"golang.org/x/net/netutil"
 
 	"github.com/go-logr/logr"
 	"github.com/prometheus/client_golang/prometheus"

@@ -368,7 +368,7 @@ type Times struct {
 	// Every prober was convinced that the node is out.
 	// +optional
 	Convinced *metav1.MicroTime `json:"convinced,omitempty"`
-	// New connections had stopped here, while another node still got them.
+	// New connections had paused. Where the load balancer may lag, another node still got them.
 	// +optional
 	Silent *metav1.MicroTime `json:"silent,omitempty"`
 	// New connections had stopped.

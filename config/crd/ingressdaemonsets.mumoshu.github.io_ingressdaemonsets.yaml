@@ -5023,8 +5023,8 @@ spec:
                           format: date-time
                           type: string
                         silent:
-                          description: New connections had stopped here, while another
-                            node still got them.
+                          description: New connections had paused. Where the load
+                            balancer may lag, another node still got them.
                           format: date-time
                           type: string
                         started:

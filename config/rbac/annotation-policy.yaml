@@ -22,7 +22,7 @@ spec:
     expression: "oldObject == null ? '' : oldObject.?spec.?updateStrategy.?rollingUpdate.?annotateNodeToDetach.?key.orValue('')"
   validations:
   - expression: >-
-      variables.key in ['', variables.storedKey, 'node-detacher.variant.run/detached'] ||
+      variables.key == variables.storedKey || variables.key in ['', 'node-detacher.variant.run/detached'] ||
       variables.allowedPrefixes.exists(prefix, variables.key.startsWith(prefix)) ||
       authorizer.group('').resource('nodes').check('patch').allowed() ||
       authorizer.group('ingressdaemonsets.mumoshu.github.io').resource('nodeannotations').namespace(request.namespace).name(variables.key).check('use').allowed()

@@ -77,7 +77,7 @@ func (s *Sensor) OpenByPod() (map[netip.Addr]int, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer unix.Close(fd) //nolint:errcheck // Nothing was written that closing could lose.
+	defer unix.Close(fd)
 	open := map[netip.Addr]int{}
 	if err = privileged(func() error { return requestDump(fd, getConntrack, []byte{unix.AF_UNSPEC, unix.NFNETLINK_V0, 0, 0}) }); err == nil {
 		err = readDump(fd, func(body []byte) {

@@ -3,10 +3,11 @@ package kubelet
 
 import (
 	"context"
-	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"slices"
 	"strings"
 	"time"
+
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"

@@ -4,6 +4,7 @@ package manager
 import (
 	"errors"
 	"fmt"
+
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 
 	"github.com/spf13/cobra"

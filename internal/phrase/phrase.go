@@ -30,3 +30,11 @@ func Some(names []string) string {
 func Clip(text string, limit int) string {
 	return strings.ToValidUTF8(text[:min(len(text), limit)], "")
 }
+
+// Aside puts a detail in brackets after a sentence, or returns "" if there is none.
+func Aside(detail string) string {
+	if detail == "" {
+		return ""
+	}
+	return " (" + detail + ")"
+}

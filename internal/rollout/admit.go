@@ -38,11 +38,11 @@ func (p *planner) admit() {
 	}
 }
 
-func preparationsFor(cause v1alpha1.Cause) []gate {
+func preparationsFor(cause v1alpha1.Cause) []precondition {
 	if cause == v1alpha1.CauseUpdate {
 		return updatePreparations
 	}
-	return []gate{checkerWatching}
+	return []precondition{checkerWatching}
 }
 
 // turn is what holds back every update alike.

@@ -12,27 +12,6 @@ import (
 	"github.com/mumoshu/ingress-daemonset-controller/internal/fleet"
 )
 
-func deregistered(p *planner, n *node) *wait {
-	if !n.entry.Signals.Driver || n.Backend() == nil && (p.Deleting() || p.wantedBackend(n) == nil) {
-		return nil
-	}
-	return p.awaitBackend(n, v1alpha1.BackendDeregistered, "deregister")
-}
-
-func registered(p *planner, n *node) *wait {
-	if !n.entry.Signals.Driver || n.Backend() == nil {
-		return nil
-	}
-	return p.awaitBackend(n, v1alpha1.BackendRegistered, "register")
-}
-
-func (p *planner) awaitBackend(n *node, state v1alpha1.BackendState, verb string) *wait {
-	if backend := n.Backend(); backend != nil && backend.State == state {
-		return nil
-	}
-	return waiting(v1alpha1.GateDriver, "the driver has yet to %s the node%s", verb, aside(p.driverMessage(n)))
-}
-
 func (p *planner) driverMessage(n *node) string {
 	if n.Backend() == nil {
 		return ""

@@ -25,14 +25,13 @@ func (p *planner) prove() {
 	var working, unchanged []*node
 	candidates := 0
 	for _, n := range p.nodes {
-		if !n.eligible() || n.parked() {
-			continue
-		}
-		if p.onTrial(n) && !n.inFlight() && n.out == "" && newPods(p, n) == nil {
+		switch {
+		case !n.eligible() || n.parked():
+		case p.onTrial(n) && !n.inFlight() && n.out == "" && newPods(p, n) == nil:
 			working = append(working, n)
-		} else if p.isExposed(n) || n.outdated() {
+		case p.isExposed(n) || n.outdated():
 			candidates++
-		} else if n.runs(n.Update) && n.out == "" {
+		case n.runs(n.Update) && n.out == "":
 			unchanged = append(unchanged, n)
 		}
 	}

@@ -45,7 +45,7 @@ func (p *planner) givenUpOnDriver() bool {
 func (p *planner) fill(intent *fleet.Intent, n *node) {
 	intent.Frozen = p.Problem != "" || p.Deleting() || n.Conflict != ""
 	intent.Checker = p.needsChecker(n)
-	intent.WatchTraffic = intent.Checker && (p.watches(n) || n == p.witness)
+	intent.WatchTraffic = intent.Checker && (p.watches(n) || n == p.witness && p.witnessNeeded)
 	if !n.repull {
 		intent.PrePull = p.toPull(n)
 	}

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/mumoshu/ingress-daemonset-controller/internal/gate"
+
 	"k8s.io/utils/ptr"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
@@ -43,7 +45,7 @@ func (p *planner) enter(n *node, phase v1alpha1.NodePhase) {
 func (p *planner) detach(n *node) {
 	if !n.signalled() {
 		n.entry.Times = v1alpha1.Times{}
-		n.entry.Before.Timestamp = staleTimestamp(n)
+		n.entry.Before.Timestamp = gate.StaleTimestamp(n.entry.Signals, n.Object.Annotations)
 	}
 	n.entry.Times.Started = p.stamp()
 	p.takeOut(n)
@@ -99,7 +101,7 @@ func (p *planner) detaching(n *node) *wait {
 	if update && n.HasReadyPod() && (p.pointless(n) || !p.claimSlot(n)) {
 		return p.putBack(n)
 	}
-	w := p.firstClosed(n, detachGates)
+	w := p.detachGates(n)
 	switch {
 	case w == nil && update:
 		p.stampOnce(&entry.Times.Detached)
@@ -107,9 +109,9 @@ func (p *planner) detaching(n *node) *wait {
 	case w == nil:
 		p.stampOnce(&entry.Times.Detached)
 		p.enter(n, v1alpha1.NodeDetached)
-	case update && p.retried && w.gate == v1alpha1.GateTimestamp && !w.bounded:
+	case update && p.retried && w.gate == v1alpha1.GateTimestamp && !w.timer:
 		return p.putBack(n) // A detacher that missed the end of the last detach answers only when it is asked anew.
-	case !p.timedOut(n, w):
+	case !w.timedOut:
 		if _, why := p.choosePath(n); update && why != "" && p.rolling.AsksForInPlace() {
 			w.message += " (not updated in place, because " + why + ")"
 		}
@@ -137,11 +139,6 @@ func (p *planner) pointless(n *node) bool {
 	return frozen == nil || p.failed() && frozen.Name() == p.status.FailedRevision
 }
 
-func (p *planner) timedOut(n *node, w *wait) bool {
-	started := p.stampOnce(&n.entry.Times.Started)
-	return !w.bounded && p.reached(p.detachDeadline(n, started))
-}
-
 func (p *planner) halt(n *node, w *wait) {
 	nodes := ptr.Deref(p.status.Halt, v1alpha1.Halt{}).Nodes
 	if !slices.Contains(nodes, n.Name) {
@@ -164,7 +161,7 @@ func (p *planner) detached(n *node) *wait {
 		entry.Slot = false
 		return waiting(v1alpha1.GateRelease, "held out until the annotation %s comes off the Node", v1alpha1.HoldAnnotation)
 	}
-	if n.Replicas() > 0 && n.HasReadyPod() && p.firstClosed(n, detachGates) != nil {
+	if n.Replicas() > 0 && n.HasReadyPod() && p.detachGates(n) != nil {
 		p.detach(n)
 		return nil
 	}
@@ -186,12 +183,12 @@ func (p *planner) attaching(n *node) *wait {
 		n.entry = nil // With no ready pod it is out anyway, and its next update need not wait for it to get in.
 		return nil
 	}
-	w := p.firstClosed(n, attachGates)
+	w := p.attachGates(n)
 	if w == nil {
 		p.finish(n)
 		return nil
 	}
-	if released := entry.Times.Released; released != nil && !w.bounded && p.reached(released.Add(p.lb.MinAttachSeconds.Duration()+p.lb.DetachTimeout())) {
+	if w.timedOut {
 		w.message = w.overdue()
 		w.advise(fmt.Sprintf("see the load balancer, or go on without the node: \"kubectl ids skip %s %s\"", p.Set.Name, n.Name))
 		return w.stalls(v1alpha1.ReasonAttachTimedOut)

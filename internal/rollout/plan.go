@@ -61,8 +61,9 @@ type planner struct {
 	canary *wait
 	// retried is whether a retry was asked for in this pass.
 	retried bool
-	// witness is a serving node whose traffic is watched for the sake of one that is attaching.
-	witness *node
+	// witness is a serving node whose traffic is watched for the sake of those in flight, if one of them needs that.
+	witness       *node
+	witnessNeeded bool
 
 	questions []fleet.Question
 	asked     map[string]bool

@@ -11,6 +11,7 @@ import (
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/fleet"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/phrase"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/prestop"
 )
 
@@ -105,7 +106,7 @@ func (p *planner) podsAvailable(n *node) *wait {
 	} else if failure := n.replicaFailure(); failure != nil {
 		w.message += ": " + failure.Message
 	} else if laggard != nil {
-		w.message += ": " + describePod(laggard) + aside(p.warningAbout(laggard))
+		w.message += ": " + describePod(laggard) + phrase.Aside(p.warningAbout(laggard))
 	} else if n.Deployment.Status.ObservedGeneration < n.Deployment.Generation {
 		w.message += ": Kubernetes has yet to take in the last change to its Deployment"
 	}
@@ -191,7 +192,7 @@ func describePod(pod *corev1.Pod) string {
 		}
 	}
 	if ready := fleet.PodCondition(pod, corev1.PodReady); fleet.Answering(pod) && ready.Status != corev1.ConditionTrue {
-		return fmt.Sprintf("pod %s has ready containers and is not Ready%s: see its readiness gates, and whether its node has missed heartbeats", pod.Name, aside(ready.Message))
+		return fmt.Sprintf("pod %s has ready containers and is not Ready%s: see its readiness gates, and whether its node has missed heartbeats", pod.Name, phrase.Aside(ready.Message))
 	}
 	return fmt.Sprintf("pod %s is starting", pod.Name)
 }

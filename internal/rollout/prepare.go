@@ -18,7 +18,7 @@ import (
 const checkerPatience = 2 * time.Minute
 
 // updatePreparations find out what they can while the node still serves.
-var updatePreparations = []gate{canDetach, unowned, preflight, roomFound, wrapperImage, prePulled, checkerWatching, portsKept}
+var updatePreparations = []precondition{canDetach, unowned, preflight, roomFound, wrapperImage, prePulled, checkerWatching, portsKept}
 
 // unowned waits for the user to free the adopted pods, or their owner would put back each one that we remove.
 func unowned(p *planner, n *node) *wait {

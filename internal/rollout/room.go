@@ -24,22 +24,23 @@ func roomFound(p *planner, n *node) *wait {
 	return p.askPreflight("room/"+n.Name+"/"+n.target.Name()+"/"+n.target.Overrides, question)
 }
 
-// roomReserved taints a node whose old pod is about to free room that another pod waits for. The scheduler would give
-// it to that one, which has waited longer, and the node would be left with no proxy.
-func roomReserved(p *planner, n *node) *wait {
+// reserveRoom taints a node whose old pod is about to free room that another pod waits for. The scheduler would give
+// it to that one, which has waited longer, and the node would be left with no proxy. It says what is still to be done,
+// or returns "".
+func (p *planner) reserveRoom(n *node) string {
 	entry := n.entry
 	if variant := cmp.Or(p.frozen(n), n.Running); entry.Cause != v1alpha1.CauseUpdate || variant == nil || len(variant.Requests()) == 0 {
-		return nil
+		return ""
 	}
 	if !entry.Reserved {
 		answer, answered := p.ask(fleet.Question{ID: "pending-pods", Lane: "pending-pods", PendingPods: true})
 		if !answered {
-			return waiting(v1alpha1.GateRoom, "the API server is being asked whether other pods wait for room")
+			return "the API server is being asked whether other pods wait for room"
 		}
 		entry.Reserved = !answer.OK || slices.ContainsFunc(answer.Pods, func(pod corev1.Pod) bool { return revision.CouldStartOn(&pod, n.Object) })
 	}
 	if entry.Reserved && !fleet.ReservedMark.On(n.Object) {
-		return waiting(v1alpha1.GateRoom, "the Node is being tainted %s, so that no waiting pod takes the proxy's room", v1alpha1.ReservedTaint)
+		return "the Node is being tainted " + v1alpha1.ReservedTaint + ", so that no waiting pod takes the proxy's room"
 	}
-	return nil
+	return ""
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/evidence"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/phrase"
 )
 
 // whyOut judges from evidence alone, as the load balancer would.
@@ -29,7 +30,7 @@ func (p *planner) whyUnfit(n *node) string {
 	case !n.CheckerUp() || report.Verdict == "":
 		return "its health checker is not up"
 	case report.Verdict != v1alpha1.VerdictServing:
-		return "its health checker is failing probes" + aside(ptr.Deref(report.VerifyFailure, v1alpha1.VerifyFailure{}).Message)
+		return "its health checker is failing probes" + phrase.Aside(ptr.Deref(report.VerifyFailure, v1alpha1.VerifyFailure{}).Message)
 	}
 	return ""
 }

@@ -29,7 +29,7 @@ func deleting(p *planner) *state {
 	if n := p.find((*node).inFlight); n != nil {
 		message = n.describe()
 	} else if n := p.find(func(n *node) bool { return n.Backend() != nil }); n != nil {
-		message = "the driver has yet to answer for " + n.Name + aside(p.driverMessage(n))
+		message = "the driver has yet to answer for " + n.Name + phrase.Aside(p.driverMessage(n))
 	}
 	return &state{phase: v1alpha1.SetUpdating, reason: v1alpha1.ReasonDeleting, message: message}
 }
@@ -115,7 +115,7 @@ func brokenAtRest(p *planner) *state {
 		if p.Signals.Checker && n.Mailbox != nil && (!n.CheckerUp() || n.LastReport().Verdict == "") && p.reached(p.checkerMissedSince(n).Add(checkerPatience)) {
 			why := "no health checker is up"
 			if i := slices.IndexFunc(n.Checkers, fleet.Live); i >= 0 {
-				why += aside(describePod(n.Checkers[i]))
+				why += phrase.Aside(describePod(n.Checkers[i]))
 			}
 			return stalled(v1alpha1.ReasonCheckerUnavailable, n.Name+": "+why+"; "+p.checkerAdvice())
 		}
@@ -192,7 +192,7 @@ func (p *planner) unsettled(n *node, checkerHash string) string {
 	case n.retained:
 		return "it keeps its pods until revision " + p.status.UpdateRevision + ", which does not select it, has proved itself"
 	case n.out != "":
-		return n.out + aside(p.driverMessage(n))
+		return n.out + phrase.Aside(p.driverMessage(n))
 	case n.outdated():
 		return "it waits for room in the ledger"
 	case n.Replicas() != p.podsFor(n, n.Running):

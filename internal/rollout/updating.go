@@ -24,7 +24,7 @@ func (p *planner) updating(n *node) *wait {
 		if w, moved := p.stayInPlace(n, variant, pending); w != nil || moved {
 			return w
 		}
-	} else if pending = pending || n.crowded(); pending && n.HasReadyPod() && p.firstClosed(n, detachGates) != nil {
+	} else if pending = pending || n.crowded(); pending && n.HasReadyPod() && p.detachGates(n) != nil {
 		p.detach(n) // All the gates hold together when the pods are touched, however long ago they first passed.
 		return nil
 	}
@@ -80,10 +80,8 @@ func (p *planner) stayInPlace(n *node, variant *revision.Variant, pending bool) 
 	if n.HasReadyPod() && !n.entry.Slot {
 		return nil, false
 	}
-	for _, gate := range []gate{aboveFloor, watchingToEscalate} {
-		if w := gate(p, n); w != nil {
-			return w, false
-		}
+	if w := p.firstClosed(n, []precondition{aboveFloor, watchingToEscalate}); w != nil {
+		return w, false
 	}
 	p.freeze(n)
 	p.detach(n)

@@ -25,16 +25,16 @@ type wait struct {
 	stall string
 	// patience is how long the node waits at this gate before stall applies.
 	patience time.Duration
-	// bounded is whether the wait ends by itself, so that no timeout applies.
-	bounded bool
+	// timer is whether the wait ends by itself, and timedOut whether any other is past its deadline.
+	timer, timedOut bool
 }
 
-// A gate returns nil if a node may pass.
-type gate func(*planner, *node) *wait
+// A precondition returns nil if a node may go on.
+type precondition func(*planner, *node) *wait
 
-func (p *planner) firstClosed(n *node, gates []gate) *wait {
-	for _, gate := range gates {
-		if w := gate(p, n); w != nil {
+func (p *planner) firstClosed(n *node, preconditions []precondition) *wait {
+	for _, met := range preconditions {
+		if w := met(p, n); w != nil {
 			return w
 		}
 	}
@@ -70,7 +70,7 @@ func (p *planner) until(moment time.Time, gate v1alpha1.Gate, why string) *wait 
 	if p.reached(moment) {
 		return nil
 	}
-	return &wait{gate: gate, message: why + ", until " + clock(moment), bounded: true}
+	return &wait{gate: gate, message: why + ", until " + clock(moment), timer: true}
 }
 
 // record writes a wait into the node's entry.

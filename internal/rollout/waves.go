@@ -44,7 +44,7 @@ func (f *forecaster) takeTurn(n *node) {
 }
 
 // pass notes those of the gates that time alone will not open.
-func (f *forecaster) pass(n *node, gates ...gate) {
+func (f *forecaster) pass(n *node, gates ...precondition) {
 	for _, gate := range gates {
 		switch w := gate(f.planner, n); {
 		case w == nil:
@@ -96,7 +96,7 @@ func (f *forecaster) timeFor(n *node) time.Duration {
 	f.Measured = false
 	var out, back time.Duration
 	if signals := n.entry.Signals; detaches && signals.Any() {
-		interval, timers := evidence.SlowestInterval(n.LastReport()), f.grace(n)
+		interval, timers := evidence.SlowestInterval(n.LastReport()), f.lb.MinDetach(signals).Duration()
 		if signals.Timestamp != nil {
 			timers += signals.Timestamp.GracePeriodSeconds.Duration()
 		}

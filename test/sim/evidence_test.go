@@ -60,7 +60,7 @@ func TestPromptBalancerIsWitnessedOnceARollout(t *testing.T) {
 	e.release(works)
 	w.await("it ends", func() bool {
 		for _, entry := range e.set().Status.Nodes {
-			if entry.Times.Silent != nil {
+			if strings.Contains(entry.Message, "another node's must go on") {
 				witnessed[entry.Name] = true
 			}
 		}

@@ -1,0 +1,95 @@
+package gate
+
+import (
+	"time"
+
+	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/phrase"
+)
+
+// Node is all that the gates know of a node in flight.
+type Node struct {
+	// Set is the set's name, for messages.
+	Set          string
+	LoadBalancer *v1alpha1.LoadBalancer
+	Entry        v1alpha1.NodeStatus
+	// Annotations are those of the Node object.
+	Annotations map[string]string
+	// Deleting means that the set is being deleted, and Overdue that it has waited long enough for other programs.
+	Deleting, Overdue bool
+
+	// Signals describes one that is not yet as the phase needs it, or is "".
+	Signals string
+	// Room says why the room that the pod frees is not yet reserved, or is "".
+	Room string
+	// NoReadyPod says why the node has none, and ReadinessGate which of its pods waits for one. Each may be "".
+	NoReadyPod, ReadinessGate string
+
+	// Checker is nil if the health checker is no signal for this node.
+	Checker *Checker
+	// Backend is nil if the driver has nothing to say about this node.
+	Backend *Backend
+	// Witness is the traffic of a node that serves.
+	Witness v1alpha1.TrafficState
+	// Prompt means that an earlier node of this rollout showed the load balancer to act right after its probes.
+	Prompt bool
+}
+
+// Checker is the word of a node's health checker.
+type Checker struct {
+	// Report is nil until it has answered its latest instruction.
+	Report *v1alpha1.IngressNodeStatus
+	// Advice says where to look if it does not.
+	Advice string
+}
+
+// Backend is a node's record with a driver.
+type Backend struct {
+	State v1alpha1.BackendState
+	// Message is the driver's last answer.
+	Message string
+}
+
+func (n Node) hasReadyPod() bool { return n.NoReadyPod == "" }
+
+// report is empty where there is no checker. The gates that call it come after checkerAnswered.
+func (n Node) report() *v1alpha1.IngressNodeStatus {
+	if n.Checker == nil || n.Checker.Report == nil {
+		return &v1alpha1.IngressNodeStatus{}
+	}
+	return n.Checker.Report
+}
+
+// gracePeriod returns the longest of the timers that run from the signals.
+func (n Node) gracePeriod() time.Duration {
+	return n.LoadBalancer.MinDetach(n.Entry.Signals).Duration()
+}
+
+// hasOwnTimer reports whether the user or a driver says when the load balancer has acted.
+func (n Node) hasOwnTimer() bool {
+	return n.gracePeriod() > 0 || n.Entry.Signals.Timestamp != nil || n.Entry.Signals.Driver
+}
+
+func checkerAnswered(n Node, _ time.Time) *Wait {
+	if n.Checker == nil || n.Checker.Report != nil {
+		return nil
+	}
+	return waiting(v1alpha1.GateChecker, "the health checker is taking in the change").advise("it has not answered; " + n.Checker.Advice)
+}
+
+func backendIs(state v1alpha1.BackendState, verb string) check {
+	return func(n Node, _ time.Time) *Wait {
+		if n.Backend == nil || n.Backend.State == state {
+			return nil
+		}
+		return waiting(v1alpha1.GateDriver, "the driver has yet to %s the node%s", verb, phrase.Aside(n.Backend.Message))
+	}
+}
+
+// unless waits for as long as there is a reason.
+func unless(reason string, gate v1alpha1.Gate) *Wait {
+	if reason == "" {
+		return nil
+	}
+	return waiting(gate, "%s", reason)
+}
