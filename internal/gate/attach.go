@@ -72,8 +72,8 @@ func probersRising(n Node, now time.Time) *Wait {
 	return nil
 }
 
-func probersSeeUp(n Node, _ time.Time) *Wait {
-	return unless(evidence.Unconvinced(n.report(), v1alpha1.ViewUp, n.LoadBalancer.Healthy()), v1alpha1.GateProbers)
+func probersSeeUp(n Node, now time.Time) *Wait {
+	return probersSee(n, now, n.Entry.Times.Released.Time, v1alpha1.ViewUp, n.LoadBalancer.Healthy())
 }
 
 func trafficReturned(n Node, now time.Time) *Wait {

@@ -68,8 +68,8 @@ func gracePeriodOver(n Node, now time.Time) *Wait {
 	return until(n.Entry.Times.Signalled.Add(n.gracePeriod()), now, v1alpha1.GateGracePeriod, "the configured grace period runs")
 }
 
-func probersSeeDown(n Node, _ time.Time) *Wait {
-	return unless(evidence.Unconvinced(n.report(), v1alpha1.ViewDown, n.LoadBalancer.Unhealthy()), v1alpha1.GateProbers)
+func probersSeeDown(n Node, now time.Time) *Wait {
+	return probersSee(n, now, n.Entry.Times.Signalled.Time, v1alpha1.ViewDown, n.LoadBalancer.Unhealthy())
 }
 
 // trafficStopped does not apply to a set that is being deleted: with every backend down, most load balancers fail open.

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/evidence"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/phrase"
 )
 
@@ -39,6 +40,8 @@ type Node struct {
 type Checker struct {
 	// Report is nil until it has answered its latest instruction.
 	Report *v1alpha1.IngressNodeStatus
+	// Strangers, if set, has the probers that were left out of Report because they may be no load balancers.
+	Strangers *v1alpha1.IngressNodeStatus
 	// Advice says where to look if it does not.
 	Advice string
 }
@@ -75,6 +78,19 @@ func checkerAnswered(n Node, _ time.Time) *Wait {
 		return nil
 	}
 	return waiting(v1alpha1.GateChecker, "the health checker is taking in the change").advise("it has not answered; " + n.Checker.Advice)
+}
+
+// probersSee waits for every load balancer. A stranger gets half of the timeout, so it can neither halt a rollout nor,
+// since it is not in the report, let a node pass.
+func probersSee(n Node, now, since time.Time, view v1alpha1.View, needed int32) *Wait {
+	if w := unless(evidence.Unconvinced(n.report(), view, needed), v1alpha1.GateProbers); w != nil || n.Checker == nil || n.Checker.Strangers == nil {
+		return w
+	}
+	doubt := evidence.Unconvinced(n.Checker.Strangers, view, needed)
+	if doubt == "" {
+		return nil
+	}
+	return until(since.Add(n.LoadBalancer.DetachTimeout()/2), now, v1alpha1.GateProbers, doubt+"; it probes no other node, so it is waited for")
 }
 
 func backendIs(state v1alpha1.BackendState, verb string) check {

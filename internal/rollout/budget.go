@@ -8,7 +8,7 @@ import (
 type census struct {
 	// desired counts the selected nodes.
 	desired int
-	// probed is whether any node has a prober. A node with none is then in no load balancer.
+	// probed is whether a load balancer probes any node. A node with none is then in no load balancer.
 	probed bool
 
 	// unconfirmed counts the serving nodes whose checker has yet to answer its latest instruction, and may have frozen.

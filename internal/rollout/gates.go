@@ -55,6 +55,9 @@ func (p *planner) factsOf(n *node) gate.Node {
 	// A set that is being deleted may have lost its checker, as when its namespace goes.
 	if n.entry.Signals.Checker && (!p.Deleting() || n.CheckerUp()) {
 		facts.Checker = &gate.Checker{Report: n.Report(), Advice: p.checkerAdvice()}
+		if report := n.Report(); report != nil && len(p.lb.ProberCIDRs) == 0 {
+			facts.Checker.Report, facts.Checker.Strangers = p.probers.Split(report)
+		}
 	}
 	if backend := n.Backend(); backend != nil && n.entry.Signals.Driver {
 		facts.Backend = &gate.Backend{State: backend.State, Message: p.driverMessage(n)}

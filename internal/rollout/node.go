@@ -70,8 +70,11 @@ func (p *planner) survey() {
 			n.entry = n.stored.DeepCopy()
 		}
 		n.zone = n.Object.Labels[p.rolling.TopologyKey]
-		p.probed = p.probed || n.Reachable() && len(n.LastReport().Probers) > 0
+		if n.Reachable() && n.Mailbox != nil {
+			p.probers.Add(n.LastReport())
+		}
 	}
+	p.probed = p.probers.AnyBalancer()
 	p.place()
 	for _, n := range p.nodes {
 		if n.Selected {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/alarm"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/evidence"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/fleet"
 )
 
@@ -53,6 +54,8 @@ type planner struct {
 	census
 	// placed counts the nodes that the spec selects. placedBefore counts those of the last good revision, if that is another.
 	placed, placedBefore int
+	// probers knows which callers of the health ports are load balancers.
+	probers evidence.Probers
 	// droppedPort describes a port with traffic that the update revision drops. It is nil until that has been looked for.
 	droppedPort *string
 	// readingLog is whether a crash loop has been found, and its log is being fetched before the pod goes.
@@ -131,9 +134,8 @@ func (p *planner) ask(question fleet.Question) (fleet.Answer, bool) {
 func (p *planner) stamp() *metav1.MicroTime { return &metav1.MicroTime{Time: p.now} }
 
 // stampOnce records the first time that something was seen.
-func (p *planner) stampOnce(seen **metav1.MicroTime) time.Time {
+func (p *planner) stampOnce(seen **metav1.MicroTime) {
 	if *seen == nil {
 		*seen = p.stamp()
 	}
-	return (*seen).Time
 }

@@ -15,7 +15,15 @@ func (p *planner) whyOut(n *node) string {
 	if why := p.whyUnfit(n); why != "" || !p.Signals.Checker {
 		return why
 	}
-	return evidence.Unconvinced(n.LastReport(), v1alpha1.ViewUp, p.lb.Healthy())
+	report := n.LastReport()
+	doubt := evidence.Unconvinced(report, v1alpha1.ViewUp, p.lb.Healthy())
+	if doubt != "" && p.probed && len(p.lb.ProberCIDRs) == 0 {
+		// A stranger's word takes no node out that a load balancer has.
+		if balancers, _ := p.probers.Split(report); len(balancers.Probers) > 0 {
+			return evidence.Unconvinced(balancers, v1alpha1.ViewUp, p.lb.Healthy())
+		}
+	}
+	return doubt
 }
 
 // whyUnfit says why no load balancer should send to the node, or returns "".

@@ -2,6 +2,7 @@ package sim
 
 import (
 	"fmt"
+	"net/netip"
 	"slices"
 	"strings"
 	"testing"
@@ -176,4 +177,37 @@ func TestEditedBackendPortIsDeregisteredWithinTheBudget(t *testing.T) {
 		assert.True(t, strings.HasSuffix(address, ":8080"), address)
 	}
 	assert.Equal(t, pods, all(w, e.isProxy))
+}
+
+// curl calls a node's health port every 10 s, and always says the same.
+func (p *post) curl(stateHeader string) {
+	p.w.repeat(0, 10*time.Second, func() bool {
+		if call, _ := p.probe(netip.MustParseAddr("192.0.2.1"), false, stateHeader); call != nil {
+			p.judge.Reply(call, p.w.now)
+			p.think()
+		}
+		return true
+	})
+}
+
+func TestStrangerDelaysARolloutAndDoesNotHaltIt(t *testing.T) {
+	for _, header := range []string{"", "UP; name=b/s; node=curl", "DOWN; name=b/s; node=curl"} {
+		w, e := story(t, 1, behind(stateCheck))
+		e.posts["node-1"].curl(header)
+		w.run(2 * time.Minute)
+		assert.Less(t, e.timeRollout(), 5*time.Minute, "half the timeout, the exit guard's limit and the rollout, with %q", header)
+	}
+}
+
+func TestStrangerLetsNoNodePass(t *testing.T) {
+	w, e := story(t, 1, behind(detacher), func(e *edge) {
+		e.spec.HealthCheckNodePorts, e.rolling().AnnotateNodeToDetach.GracePeriodSeconds, e.clientsGone = []int32{e.healthPort}, 0, true
+	})
+	e.posts["node-1"].curl("DOWN; name=b/s; node=curl")
+	w.run(2 * time.Minute)
+	assert.EqualValues(t, 5, e.set().Status.ServingNodes, "the nodes that it does not call")
+	began := w.now
+	e.release(works)
+	e.awaitPhase(v1alpha1.NodeUpdating)
+	assert.GreaterOrEqual(t, w.now.Sub(began), 45*time.Second)
 }
