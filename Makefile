@@ -30,7 +30,7 @@ EXAMPLES := $(patsubst examples/%/main.go,%,$(wildcard examples/*/main.go))
 LAB := $(CURDIR)/test/lab/lab.sh
 
 .DEFAULT_GOAL := help
-.PHONY: help generate check-generated lint test breaks e2e e2e-cluster e2e-checker soak bench bench-scale demo dist dist-host deploy lab-up lab-down lab-qemu lab-images
+.PHONY: help generate check-generated lint test race breaks e2e e2e-cluster e2e-checker soak bench bench-scale demo dist dist-host deploy lab-up lab-down lab-qemu lab-images
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  make %-16s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -60,6 +60,10 @@ test: ## Run the unit, simulator and control-plane tests (no root)
 	@hack/fetch.sh helm
 	@hack/fetch.sh promtool
 	KUBEBUILDER_ASSETS=$(CURDIR)/bin go test -run '$(value RUN)' ./...
+
+race: ## Run the unit and control-plane tests under the race detector (needs a C compiler)
+	@hack/fetch.sh control-plane
+	CGO_ENABLED=1 KUBEBUILDER_ASSETS=$(CURDIR)/bin go test -race ./api/... ./controllers/... ./healthchecker/... ./internal/... ./test/integration
 
 breaks: ## Break the controller in several ways, and require the simulator to catch each
 	go run ./hack/breaks

@@ -24,8 +24,10 @@ const (
 // endpoint follows a stopping pod out of its Services, while other pods on the node take its traffic. kube-proxy tells
 // nobody when it has dropped the pod, but the new connections show it: they all go to the others.
 type endpoint struct {
-	// lastOwn and lastAny are the last connections to this pod and to any, or else when the sensor began to vouch.
-	lastOwn, lastAny time.Time
+	// lastOwn is the last connection to this pod, or else when the sensor began to vouch.
+	lastOwn time.Time
+	// busy is whether the node has had a connection since the stop began. A pause is then no sign of an idle node.
+	busy bool
 	// run counts the connections to other pods since lastOwn.
 	run int
 	// dropped is when the pod was taken to be out of its Services, and idle whether it has been seen with no connection since.
@@ -33,14 +35,16 @@ type endpoint struct {
 	idle    bool
 }
 
-func newEndpoint(now time.Time) *endpoint { return &endpoint{lastOwn: now, lastAny: now} }
+func newEndpoint(now time.Time) *endpoint { return &endpoint{lastOwn: now} }
 
 func (e *endpoint) drained(others int, timeout time.Duration, clock *alarm.Clock) bool {
 	silence := sparseSilence
 	if e.run >= runPerEndpoint*(others+1) {
 		silence = shortestSilence
+	} else if !e.busy {
+		silence = unseenLag
 	}
-	if e.dropped.IsZero() && (clock.Reached(e.lastOwn.Add(silence)) || clock.Reached(e.lastAny.Add(unseenLag))) {
+	if e.dropped.IsZero() && clock.Reached(e.lastOwn.Add(silence)) {
 		e.dropped = clock.Now
 	}
 	return !e.dropped.IsZero() && (e.idle || clock.Reached(e.dropped.Add(timeout)))
@@ -71,8 +75,8 @@ func (g *Guard) Followed() (addresses []netip.Addr) {
 // Connection records a new connection to one of the Followed addresses.
 func (g *Guard) Connection(to netip.Addr, now time.Time) {
 	for p, e := range g.endpoints() {
-		if e.lastAny, e.run = now, e.run+1; slices.Contains(p.addresses, to) {
-			*e = *newEndpoint(now)
+		if e.busy, e.run = true, e.run+1; slices.Contains(p.addresses, to) {
+			*e = endpoint{lastOwn: now, busy: true}
 		}
 	}
 }
@@ -80,7 +84,7 @@ func (g *Guard) Connection(to netip.Addr, now time.Time) {
 // Missed says that connections may have gone unreported until now.
 func (g *Guard) Missed(now time.Time) {
 	for _, e := range g.endpoints() {
-		*e = *newEndpoint(now)
+		*e = endpoint{lastOwn: now, busy: true}
 	}
 }
 

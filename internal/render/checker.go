@@ -81,8 +81,8 @@ func checkerTemplate(s *fleet.Snapshot) *corev1.PodTemplateSpec {
 			VolumeMounts:    []corev1.VolumeMount{{Name: "state", MountPath: stateDir}},
 			SecurityContext: security,
 			StartupProbe:    &corev1.Probe{ProbeHandler: ready, PeriodSeconds: 1, TimeoutSeconds: 10, FailureThreshold: 600},
-			// A checker that hangs has left its load balancer already, and would not heed SIGTERM.
-			LivenessProbe: &corev1.Probe{ProbeHandler: ready, PeriodSeconds: 10, TimeoutSeconds: 10, FailureThreshold: 2, TerminationGracePeriodSeconds: ptr.To[int64](1)},
+			// Each probe starts a process, so they are few. A checker that hangs would not heed SIGTERM.
+			LivenessProbe: &corev1.Probe{ProbeHandler: ready, PeriodSeconds: 20, TimeoutSeconds: 10, FailureThreshold: 2, TerminationGracePeriodSeconds: ptr.To[int64](1)},
 			Resources:     helperResources(s.Limits, "256Mi", 1),
 		}},
 	}}

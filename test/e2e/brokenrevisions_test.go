@@ -39,9 +39,10 @@ func (s *scenario) planRefuses(template corev1.PodTemplateSpec) string {
 }
 
 func TestRevisionThatIsReadyAndBrokenCostsNoRequest(t *testing.T) {
+	t.Parallel()
 	for _, network := range []lab.Network{lab.HostNetwork, lab.HostPort} {
 		t.Run(string(network), func(t *testing.T) {
-			s := parallel(t)
+			s := small(t)
 			s.proxy.Network, s.proxy.MetricsPort = network, s.Port()
 			s.proxy.Edit = func(pod *corev1.PodSpec) { pod.Containers[0].Ports[1].Name = "https" }
 			s.deploy("progressDeadlineSeconds: 20")
@@ -64,7 +65,7 @@ func TestRevisionThatIsReadyAndBrokenCostsNoRequest(t *testing.T) {
 					assert.Contains(s.t, s.awaitStall(), fmt.Sprintf("drops port %d/TCP, which has", port))
 					s.hold(3*time.Second, untouched)
 				}
-				traffic.requireNoLoss(6)
+				traffic.requireNoLoss(3)
 			})
 
 			s.step("one that declares the port and listens on another is never attached", func() {
@@ -89,15 +90,15 @@ func TestRevisionThatIsReadyAndBrokenCostsNoRequest(t *testing.T) {
 				assert.Contains(s.t, s.awaitStall(), "answered 502, not 200")
 				s.awaitRollback(lb, before)
 				s.roll()
-				traffic.requireNoLoss(5)
+				traffic.requireNoLoss(2)
 			})
-			sparse.requireNoLoss(5)
+			sparse.requireNoLoss(2)
 		})
 	}
 }
 
 func TestRevisionThatCrashesLateIsRolledBack(t *testing.T) {
-	s := parallel(t)
+	s := small(t)
 	s.deploy("")
 	lb := s.haproxy(lab.HAProxyConfig{})
 	s.await(lab.Serves(lb, s.Nodes))
@@ -131,7 +132,7 @@ func TestNarrowerSelectorRemovesNoNodeBeforePromotion(t *testing.T) {
 }
 
 func TestRollbackRunsAlthoughADetachHasTimedOut(t *testing.T) {
-	s := parallel(t)
+	s := small(t)
 	s.deploy("loadBalancer: {detachTimeoutSeconds: 10}")
 	lb := s.haproxy(lab.HAProxyConfig{})
 	traffic := s.send(lb)
@@ -146,11 +147,11 @@ func TestRollbackRunsAlthoughADetachHasTimedOut(t *testing.T) {
 
 	s.await(s.runsOn("v1", s.Nodes))
 	s.await(lab.Serves(lb, s.Nodes))
-	traffic.requireNoLoss(5)
+	traffic.requireNoLoss(2)
 }
 
 func TestBadConfigThatBothRevisionsShareIsNamedWithTheLog(t *testing.T) {
-	s := parallel(t)
+	s := small(t)
 	config := &corev1.ConfigMap{ObjectMeta: s.Named("routes"), Data: map[string]string{"CHECK": "true"}}
 	s.must(s.Create(s.ctx, config))
 	s.proxy.Edit = func(pod *corev1.PodSpec) {
@@ -178,5 +179,5 @@ func TestBadConfigThatBothRevisionsShareIsNamedWithTheLog(t *testing.T) {
 	s.await(s.runsOn("v1", s.Nodes))
 	s.ids("retry", "edge")
 	s.finishRollout()
-	traffic.requireNoLoss(5)
+	traffic.requireNoLoss(2)
 }

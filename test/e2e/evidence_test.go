@@ -35,7 +35,7 @@ func TestFrozenCheckersAreRestarted(t *testing.T) {
 }
 
 func TestCheckerImageThatCannotBePulledStallsTheSetAndCostsNothing(t *testing.T) {
-	s := parallel(t)
+	s := small(t)
 	registry, err := s.StartRegistry(s.ctx)
 	s.must(err)
 	s.deploy("")
@@ -49,11 +49,11 @@ func TestCheckerImageThatCannotBePulledStallsTheSetAndCostsNothing(t *testing.T)
 	assert.True(t, slices.ContainsFunc(s.checkers(), func(pod corev1.Pod) bool { return pod.Spec.NodeName == node && !lab.IsReady(pod) }), node)
 	s.patch("healthChecker: null")
 	s.await(s.RolledOut(s.set))
-	traffic.requireNoLoss(6)
+	traffic.requireNoLoss(3)
 }
 
 func TestProxyWithNoReadinessProbeLeavesWhileItHangs(t *testing.T) {
-	s := parallel(t)
+	s := small(t)
 	s.proxy.NoReadinessProbe = true
 	s.deploy("")
 	lb := s.haproxy(lab.HAProxyConfig{})
@@ -70,11 +70,11 @@ func TestProxyWithNoReadinessProbeLeavesWhileItHangs(t *testing.T) {
 }
 
 func TestRolloutBehindBackupServersEnds(t *testing.T) {
-	s := parallel(t)
+	s := small(t)
 	s.deploy("")
 	traffic := s.send(s.haproxy(lab.HAProxyConfig{Check: lab.StateCheck, Backups: true}))
 
 	s.roll()
 
-	traffic.requireNoLoss(5)
+	traffic.requireNoLoss(2)
 }

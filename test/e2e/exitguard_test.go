@@ -31,7 +31,7 @@ func (s *scenario) awaitSoon(condition func(context.Context) error) {
 }
 
 func TestProxysOwnHookRunsOnceTheNodeIsOut(t *testing.T) {
-	s := parallel(t)
+	s := small(t)
 	var lb atomic.Pointer[lab.HAProxy]
 	serving := make(chan []string, len(s.Nodes))
 	port := s.Port()
@@ -62,13 +62,13 @@ func TestProxysOwnHookRunsOnceTheNodeIsOut(t *testing.T) {
 
 	require.Len(t, serving, 1, "calls of the hook")
 	assert.Equal(t, lab.Names(s.Nodes[1:]), <-serving)
-	traffic.requireNoLoss(5)
+	traffic.requireNoLoss(2)
 }
 
 func TestExitGuardTrapsNoPod(t *testing.T) {
-	s := parallel(t)
+	s := small(t)
 	s.proxy.Edit = func(pod *corev1.PodSpec) {
-		alive := &corev1.Probe{ProbeHandler: corev1.ProbeHandler{Exec: &corev1.ExecAction{Command: []string{"sh", "-c", "! test -e /tmp/hung"}}}, PeriodSeconds: 1, TimeoutSeconds: 5}
+		alive := &corev1.Probe{ProbeHandler: corev1.ProbeHandler{Exec: &corev1.ExecAction{Command: []string{"sh", "-c", "! test -e /tmp/hung"}}}, PeriodSeconds: 2, TimeoutSeconds: 5}
 		pod.Containers[0].ReadinessProbe, pod.Containers[0].LivenessProbe = alive.DeepCopy(), alive
 		pod.Containers[0].ReadinessProbe.FailureThreshold = 1
 		pod.TerminationGracePeriodSeconds = new(int64(guardLimit.Seconds()))
@@ -109,7 +109,7 @@ func TestExitGuardTrapsNoPod(t *testing.T) {
 }
 
 func TestContainerThatIgnoresSIGTERMIsKilledInItsOwnTimeInARollout(t *testing.T) {
-	s := parallel(t)
+	s := small(t)
 	s.proxy.Edit = func(pod *corev1.PodSpec) {
 		pod.Containers = append(pod.Containers, corev1.Container{Name: "sidecar", Image: pod.Containers[0].Image, Command: []string{"sleep", "3600"}})
 		pod.TerminationGracePeriodSeconds = new(int64(2))
@@ -124,5 +124,5 @@ func TestContainerThatIgnoresSIGTERMIsKilledInItsOwnTimeInARollout(t *testing.T)
 	assert.EqualValues(t, 2, *canary.DeletionGracePeriodSeconds)
 	s.awaitSoon(s.gone([]corev1.Pod{canary}))
 	s.finishRollout()
-	traffic.requireNoLoss(3)
+	traffic.requireNoLoss(1)
 }

@@ -51,7 +51,9 @@ func TestHelmInstallsUpgradesAndUninstallsUnderTraffic(t *testing.T) {
 	assert.NotEmpty(t, s.kubectl("get", "validatingwebhookconfiguration/ingress-daemonset-webhook", "--output=jsonpath={..caBundle}"))
 	s.requirePluginRunsFromItsArchive()
 
-	s.run("helm", "uninstall", "controller", "--wait", "--cascade=foreground")
+	// Helm's own --wait sometimes gives up at once on an object that is still terminating.
+	s.run("helm", "uninstall", "controller", "--cascade=foreground")
+	s.kubectl("wait", "--for=delete", "deployment/"+lab.ManagerName, "--timeout", patience.String())
 	s.hold(3*time.Second, s.untouched(proxies))
 	s.must(s.Refresh(s.ctx, s.set))
 	assert.Nil(t, s.set.DeletionTimestamp)

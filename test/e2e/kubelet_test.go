@@ -22,7 +22,7 @@ import (
 )
 
 func TestWhatTheKubeletWouldNotGetIsFoundBeforeAnyDetach(t *testing.T) {
-	s := parallel(t)
+	s := small(t)
 	registry, err := s.StartRegistry(s.ctx)
 	s.must(err)
 	image, err := registry.Publish("always", 0)
@@ -80,7 +80,7 @@ func TestWhatTheKubeletWouldNotGetIsFoundBeforeAnyDetach(t *testing.T) {
 		registry.Down.Store(true)
 		stallsOn(image, func(*corev1.PodSpec) {})
 	})
-	traffic.requireNoLoss(6)
+	traffic.requireNoLoss(3)
 
 	registry.Down.Store(false)
 	s.finishRollout()
@@ -94,7 +94,7 @@ func (s *scenario) noFailedPods(context.Context) error {
 }
 
 func TestPodThatTheKubeletRejectsFailsItsRevisionAndLeavesNoPod(t *testing.T) {
-	s := parallel(t)
+	s := small(t)
 	s.proxy.Network = lab.HostPort
 	s.deploy("updateStrategy: {rollingUpdate: {prePull: false}}")
 	lb := s.haproxy(lab.HAProxyConfig{})
@@ -108,11 +108,11 @@ func TestPodThatTheKubeletRejectsFailsItsRevisionAndLeavesNoPod(t *testing.T) {
 	assert.Contains(t, s.awaitStall(), `forbidden sysctl: "net.core.somaxconn"`)
 	s.awaitRollback(lb, before)
 	s.await(s.noFailedPods)
-	traffic.requireNoLoss(5)
+	traffic.requireNoLoss(2)
 }
 
 func TestOverrideAddsUDPOnTheNumberOfATCPPort(t *testing.T) {
-	s := parallel(t)
+	s := small(t)
 	s.proxy.Network = lab.HostPort
 	s.deploy("")
 	traffic, old := s.send(s.haproxy(lab.HAProxyConfig{})), s.podOn("node-1")
@@ -126,12 +126,12 @@ func TestOverrideAddsUDPOnTheNumberOfATCPPort(t *testing.T) {
 		{Name: "http", ContainerPort: s.proxy.Port, HostPort: s.proxy.Port, Protocol: corev1.ProtocolTCP},
 		{Name: "quic", ContainerPort: s.proxy.Port, HostPort: s.proxy.Port, Protocol: corev1.ProtocolUDP},
 	}, s.podOn("node-1").Spec.Containers[0].Ports)
-	traffic.requireNoLoss(5)
+	traffic.requireNoLoss(2)
 }
 
 func TestReadinessGateThatWaitsForTheLoadBalancerEndsItsRollout(t *testing.T) {
 	const gate = "example.com/lb-healthy"
-	s := parallel(t)
+	s := small(t)
 	s.proxy.Edit = func(pod *corev1.PodSpec) { pod.ReadinessGates = []corev1.PodReadinessGate{{ConditionType: gate}} }
 	s.create("progressDeadlineSeconds: 40")
 	lb := s.haproxy(lab.HAProxyConfig{})
@@ -158,7 +158,7 @@ func TestReadinessGateThatWaitsForTheLoadBalancerEndsItsRollout(t *testing.T) {
 	s.startRollout()
 	s.await(openingGates(s.RolledOut(s.set)))
 	s.finishRollout()
-	traffic.requireNoLoss(5)
+	traffic.requireNoLoss(2)
 }
 
 func TestFullNodeGetsItsProxyBack(t *testing.T) {

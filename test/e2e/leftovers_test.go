@@ -25,7 +25,7 @@ func TestPodThatAFinalizerKeepsDoesNotHangARollout(t *testing.T) {
 	t.Parallel()
 	for _, network := range []lab.Network{lab.HostNetwork, lab.HostPort} {
 		t.Run(string(network), func(t *testing.T) {
-			s := parallel(t)
+			s := small(t)
 			s.proxy.Network = network
 			s.deploy("progressDeadlineSeconds: 60\n" + threeAtOnce)
 			lb := s.haproxy(lab.HAProxyConfig{})
@@ -42,7 +42,7 @@ func TestPodThatAFinalizerKeepsDoesNotHangARollout(t *testing.T) {
 
 			s.roll()
 
-			traffic.requireNoLoss(3)
+			traffic.requireNoLoss(1)
 		})
 	}
 }

@@ -23,6 +23,9 @@ func (s *scenario) create(spec string) {
 	s.must(install())
 	s.must(s.AwaitManager(s.ctx))
 	s.set = s.Set(s.proxy)
+	if len(s.Nodes) < len(s.Space.Nodes) {
+		s.set.Spec.NodeSelector = map[string]string{smallLabel: "true"}
+	}
 	if s.healthPort != 0 {
 		s.set.Spec.HealthCheckNodePorts = []int32{s.healthPort}
 	}

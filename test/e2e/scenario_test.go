@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"log"
+	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -40,6 +41,9 @@ type scenario struct {
 	t   *testing.T
 	ctx context.Context
 
+	// Nodes are those that the set runs on.
+	Nodes []lab.Node
+
 	// A test may change these before it deploys.
 	proxy              lab.Nginx
 	healthPort         int32
@@ -53,13 +57,24 @@ func parallel(t *testing.T) *scenario {
 	return exclusive(t)
 }
 
+// smallLabel is on the nodes of small scenarios.
+const smallLabel = "lab.test/small"
+
+// small is parallel on three nodes, for a test that does not need six. That halves its load on the machine.
+func small(t *testing.T) *scenario {
+	s := parallel(t)
+	s.Nodes = s.Nodes[:3]
+	s.kubectl(slices.Concat([]string{"label", "nodes"}, lab.Names(s.Nodes), []string{smallLabel + "=true", "--overwrite"})...)
+	return s
+}
+
 // exclusive relies on `go test` holding back every parallel test until the others have finished.
 func exclusive(t *testing.T) *scenario {
 	space, err := cluster.NewSpace(t.Context())
 	require.NoError(t, err)
 	t.Logf("in namespace %s", space.Namespace)
 	s := &scenario{
-		Space: space, t: t,
+		Space: space, t: t, Nodes: space.Nodes,
 		// Cleanups need a context too, and the test's own has ended by then.
 		ctx:        context.WithoutCancel(t.Context()),
 		proxy:      lab.Nginx{Name: "edge", Network: lab.HostNetwork, Port: space.Port()},

@@ -57,7 +57,7 @@ func TestEverydayCommandsLoseNothing(t *testing.T) {
 	t.Parallel()
 	for name, kind := range proxyKinds {
 		t.Run(name, func(t *testing.T) {
-			s := parallel(t)
+			s := small(t)
 			s.proxy.Network, s.proxy.PreStop = kind.network, kind.hook
 			s.deploy("")
 			lb := s.haproxy(lab.HAProxyConfig{Inter: time.Second})
@@ -67,14 +67,14 @@ func TestEverydayCommandsLoseNothing(t *testing.T) {
 				assert.Contains(s.t, s.kubectlRefuses("rollout", "restart", "deployment"), "kubectl ids restart edge -n "+s.Namespace)
 				assert.Contains(s.t, s.kubectlRefuses("set", "image", "deployment/edge-node-1", "nginx=other"), "kubectl edit ids edge")
 				assert.NoError(s.t, untouched(s.ctx))
-				traffic.requireNoLoss(6)
+				traffic.requireNoLoss(3)
 			})
 
 			s.step("every checker is deleted at once", func() {
 				traffic := s.send(lb)
 				s.kubectl("delete", "pods", "--selector", v1alpha1.ComponentLabel+"="+v1alpha1.ComponentChecker)
 				s.await(s.RolledOut(s.set))
-				traffic.requireNoLoss(6)
+				traffic.requireNoLoss(3)
 			})
 
 			s.step("a pod is deleted, and its checker while the hook waits", func() {
@@ -82,25 +82,25 @@ func TestEverydayCommandsLoseNothing(t *testing.T) {
 				s.kubectl("delete", "pod", pod.Name, "--wait=false")
 				s.kubectl("delete", "pods", "--selector", v1alpha1.ComponentLabel+"="+v1alpha1.ComponentChecker, "--field-selector=spec.nodeName=node-1")
 				s.awaitRecovery(lb, "v1", pod)
-				traffic.requireNoLoss(5)
+				traffic.requireNoLoss(2)
 			})
 
 			s.step("the kubelet stops a pod, which stays behind as Failed", func() {
 				traffic, pod := s.send(lb), s.podOn("node-2")
 				s.kubectl("patch", "pod", pod.Name, "--patch", `{"spec": {"activeDeadlineSeconds": 1}}`)
 				s.awaitRecovery(lb, "v1", pod)
-				traffic.requireNoLoss(5)
+				traffic.requireNoLoss(2)
 			})
 
 			s.step("drift that gets in is reported and undone", func() {
 				traffic, pod := s.send(lb), s.podOn("node-3")
 				s.kubectl("set", "env", "deployment/edge-node-3", "REVISION=edited", asManager)
 				s.await(s.statusHolds("lists node-3 as drifted", func(status *v1alpha1.IngressDaemonSetStatus) bool {
-					return slices.Equal(status.DriftedNodes, []string{"node-3"}) && status.UpdatedNodes == 5
+					return slices.Equal(status.DriftedNodes, []string{"node-3"}) && status.UpdatedNodes == 2
 				}))
 				s.awaitRecovery(lb, "v1", pod)
 				assert.Empty(s.t, s.set.Status.DriftedNodes)
-				traffic.requireNoLoss(5)
+				traffic.requireNoLoss(2)
 			})
 		})
 	}
