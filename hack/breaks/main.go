@@ -47,7 +47,7 @@ var breakages = []breakage{
 	{"no probation", "internal/rollout/failure.go", "p.judgeProbation()", ""},
 	{"a selector acts at once", "internal/rollout/placement.go", "n.retained = n.placedBefore &&", "n.retained = false &&"},
 	{"the exit guard does not wait", "healthchecker/exitguard/guard.go", "return g.departure.drained(spec, report, drain, clock)", "return drain >= 0"},
-	{"the exit guard ignores kube-proxy", "healthchecker/exitguard/guard.go", "return p.stop.endpoint.drained(staying, min(drain, briefDrain), clock)", "return true"},
+	{"the exit guard ignores kube-proxy", "healthchecker/exitguard/guard.go", "return p.stop.endpoint.drained(len(g.pods), min(drain, briefDrain), clock)", "return true"},
 	{"an edited Deployment stays so", "internal/fleet/drift.go", "return recorded && ", "return false && recorded && "},
 	{"blind counts as no connection", "internal/evidence/traffic.go", " || report.Traffic.State == v1alpha1.TrafficBlind {", " {"},
 	{"a silence needs no witness", "internal/gate/lag.go", "quiet && n.Prompt", "quiet"},

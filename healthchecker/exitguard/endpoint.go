@@ -14,8 +14,9 @@ const (
 	unseenLag = 3 * time.Second
 	// sparseSilence is how long a pod must get no connection while too few come for their spread to show anything.
 	sparseSilence = 10 * time.Second
-	// runPerEndpoint: a pod that is still one of n endpoints misses 9n connections in a row once in 8,000 times.
-	runPerEndpoint = 9
+	// runPerEndpoint: a pod that is still one of n endpoints misses 12n connections in a row less than once in 160,000
+	// times. It has such a chance after each connection that it gets.
+	runPerEndpoint = 12
 	// shortestSilence keeps one client's burst, which session affinity sends to one pod, from passing for that run.
 	shortestSilence = 300 * time.Millisecond
 	fastestRecount  = 100 * time.Millisecond
@@ -37,9 +38,9 @@ type endpoint struct {
 
 func newEndpoint(now time.Time) *endpoint { return &endpoint{lastOwn: now} }
 
-func (e *endpoint) drained(others int, timeout time.Duration, clock *alarm.Clock) bool {
+func (e *endpoint) drained(endpoints int, timeout time.Duration, clock *alarm.Clock) bool {
 	silence := sparseSilence
-	if e.run >= runPerEndpoint*(others+1) {
+	if e.run >= runPerEndpoint*endpoints {
 		silence = shortestSilence
 	} else if !e.busy {
 		silence = unseenLag

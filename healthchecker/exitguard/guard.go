@@ -166,8 +166,7 @@ func (g *Guard) mayStop(p *pod, spec *v1alpha1.IngressNodeSpec, report *v1alpha1
 		return true
 	}
 	drain := settingsOf(spec).DrainTimeoutSeconds.Duration()
-	staying := g.staying(p)
-	if staying == 0 {
+	if g.staying(p) == 0 {
 		p.stop.endpoint = nil
 		if !p.terminating && !g.apiAway {
 			drain = min(drain, briefDrain)
@@ -182,7 +181,8 @@ func (g *Guard) mayStop(p *pod, spec *v1alpha1.IngressNodeSpec, report *v1alpha1
 		p.stop.endpoint = newEndpoint(clock.Now)
 		clock.Set(clock.Now.Add(time.Millisecond)) // Followed has changed.
 	}
-	return p.stop.endpoint.drained(staying, min(drain, briefDrain), clock)
+	// A kube-proxy that lags still spreads its connections over the other pods that are stopping, too.
+	return p.stop.endpoint.drained(len(g.pods), min(drain, briefDrain), clock)
 }
 
 func (g *Guard) mayRelease(hook *Hook, clock *alarm.Clock) bool {

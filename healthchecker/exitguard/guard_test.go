@@ -133,7 +133,7 @@ func TestAPodBesideOthersStopsOnceItsConnectionsGoToThem(t *testing.T) {
 		open           int
 	}{
 		"brisk traffic":           {gap: 0.01, lag: 0, want: 0.3},
-		"kube-proxy lags":         {gap: 0.1, lag: 8, want: 9.6},
+		"kube-proxy lags":         {gap: 0.1, lag: 8, want: 10.2},
 		"sparse traffic":          {gap: 2, lag: 5, want: 14},
 		"no traffic":              {gap: 100, want: 3},
 		"a connection stays open": {gap: 0.01, want: 5.3, open: 1},
@@ -157,4 +157,19 @@ func TestAPodBesideOthersStopsOnceItsConnectionsGoToThem(t *testing.T) {
 		}
 		assert.InDelta(t, c.want, now, 0.05, name)
 	}
+}
+
+func TestAPauseInTheTrafficDoesNotShowThatKubeProxyHasLetGo(t *testing.T) {
+	serving := v1alpha1.IngressNodeStatus{Verdict: v1alpha1.VerdictServing}
+	var g Guard
+	g.SetPods([]*corev1.Pod{proxy(1, deleted), proxy(2)}, false, start)
+	hook := g.Receive(call, start)
+	g.Decide(&spec, &serving, start)
+	g.Connection(address(1), at(1))
+
+	for now := 2.0; now < 11; now++ {
+		g.Decide(&spec, &serving, at(now))
+		g.Counted(map[netip.Addr]int{}, at(now), at(now))
+	}
+	assert.False(t, hook.Released())
 }
