@@ -76,7 +76,7 @@ func TestExitGuardTrapsNoPod(t *testing.T) {
 	s.deploy("")
 	// This load balancer never lets go of a node, so a guard that waited for it would use all of its time.
 	lb := s.haproxy(lab.HAProxyConfig{Check: lab.NoCheck})
-	s.send(lb)
+	s.sendAt(moderateLoad, lb, s.Space.Nodes)
 
 	s.step("a container that fails its liveness probe is restarted", func() {
 		pod := s.podOn("node-1")

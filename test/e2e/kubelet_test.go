@@ -80,10 +80,10 @@ func TestWhatTheKubeletWouldNotGetIsFoundBeforeAnyDetach(t *testing.T) {
 		registry.Down.Store(true)
 		stallsOn(image, func(*corev1.PodSpec) {})
 	})
-	traffic.requireNoLoss(3)
 
 	registry.Down.Store(false)
 	s.finishRollout()
+	traffic.requireNoLoss(2)
 }
 
 func (s *scenario) noFailedPods(context.Context) error {
