@@ -32,11 +32,18 @@ const (
 // BenchmarkChecker sends the real binary 1,000 probes a second, on a node with 100,000 connections to its traffic port.
 func BenchmarkChecker(b *testing.B) {
 	r := newRig(b)
+	proxy, err := net.Listen("tcp", ":80")
+	require.NoError(b, err)
+	defer func() { _ = proxy.Close() }()
 	r.setPod(corev1.ConditionTrue, nodeIPv4)
 	r.edit(func(spec *v1alpha1.IngressNodeSpec) {
 		spec.HealthPorts, spec.TrafficPorts = []int32{healthPort}, []v1alpha1.TrafficPort{{Port: 80, Protocol: corev1.ProtocolTCP}}
 	})
 	process := r.startChecker("a", "-all,+net_admin")
+	r.edit(func(spec *v1alpha1.IngressNodeSpec) { spec.WatchTraffic = true })
+	r.await("the proxy's port", func(s v1alpha1.IngressNodeStatus) bool { return len(s.AcceptingPorts) > 0 })
+	r.edit(func(spec *v1alpha1.IngressNodeSpec) { spec.WatchTraffic = false })
+	r.await("rest", func(s v1alpha1.IngressNodeStatus) bool { return s.Traffic == nil })
 	worked := processorTime(b, process)
 	trackConnections(b)
 	worked = processorTime(b, process) - worked
