@@ -13,6 +13,10 @@ import (
 // One that a newer template has overtaken still counts while its node is in flight.
 func (p *planner) unproven(n *node) string {
 	if n.entry != nil && n.entry.Revision != "" && n.entry.Revision != p.status.CurrentRevision && (n.inFlight() || !p.onTrial(n)) {
+		// A newer revision that changes nothing for this node leaves its pods under the earlier name.
+		if n.Running.Same(p.frozen(n)) && n.Running.Name() != p.status.CurrentRevision {
+			return n.Running.Name()
+		}
 		return n.entry.Revision
 	}
 	if p.onTrial(n) {
