@@ -8,8 +8,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/liveness"
-
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -18,6 +16,7 @@ import (
 	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/conntrack"
 	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/exitguard"
 	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/judge"
+	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/liveness"
 	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/portuse"
 	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/verify"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/alarm"

@@ -142,8 +142,9 @@ func (c *checker) look(ctx context.Context, now time.Time) {
 
 // sensesAll reports whether the sensor is told of connections to these TCP ports. The caller holds the mutex.
 func (c *checker) sensesAll(ports []int32, now time.Time) bool {
+	sampled := c.portUse.Sampled(now)
 	return c.judge.Watching() || !slices.ContainsFunc(ports, func(port int32) bool {
-		return !slices.Contains(c.portUse.Sampled(now), v1alpha1.TrafficPort{Port: port, Protocol: corev1.ProtocolTCP})
+		return !slices.Contains(sampled, v1alpha1.TrafficPort{Port: port, Protocol: corev1.ProtocolTCP})
 	})
 }
 

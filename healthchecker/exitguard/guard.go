@@ -89,20 +89,20 @@ func (g *Guard) attribute(now time.Time) {
 	}
 }
 
-// staying counts the ready pods that can take a stopping pod's traffic with no word to the load balancer.
-func (g *Guard) staying(stopping *pod) (count int) {
+// hasStandIn reports whether a ready pod can take a stopping pod's traffic with no word to the load balancer.
+func (g *Guard) hasStandIn(stopping *pod) bool {
 	for _, p := range g.pods {
 		if p.ready && !p.terminating && p.stop == nil && !p.bindsNode && !stopping.bindsNode {
-			count++
+			return true
 		}
 	}
-	return count
+	return false
 }
 
 // Leaving reports whether the node must leave the load balancer for a pod to stop.
 func (g *Guard) Leaving() bool {
 	for _, p := range g.pods {
-		if p.stop != nil && g.staying(p) == 0 {
+		if p.stop != nil && !g.hasStandIn(p) {
 			return true
 		}
 	}
@@ -166,7 +166,7 @@ func (g *Guard) mayStop(p *pod, spec *v1alpha1.IngressNodeSpec, report *v1alpha1
 		return true
 	}
 	drain := settingsOf(spec).DrainTimeoutSeconds.Duration()
-	if g.staying(p) == 0 {
+	if !g.hasStandIn(p) {
 		p.stop.endpoint = nil
 		if !p.terminating && !g.apiAway {
 			drain = min(drain, briefDrain)

@@ -28,7 +28,6 @@ type zone struct{ desired, serving int }
 // count takes stock of the nodes as the ledger now stands.
 func (p *planner) count() {
 	p.census = census{desired: p.desired, probed: p.probed, zones: map[string]*zone{}}
-	holdsAllDown := p.probersThatHoldAllDown()
 	for _, n := range p.nodes {
 		if n.Object == nil || !n.Selected && n.Deployment == nil {
 			continue
@@ -36,7 +35,7 @@ func (p *planner) count() {
 		n.out = p.whyOut(n)
 		unprobed := p.Signals.Checker && p.probed && len(n.LastReport().Probers) == 0
 		detached := n.inFlight() && n.entry.Path == v1alpha1.PathDetach
-		n.serving = n.Reachable() && (n.out == "" || p.servesOthersThan(n, holdsAllDown)) && !unprobed && !detached
+		n.serving = n.Reachable() && (n.out == "" || p.servesOthersThan(n, p.holdsAllDown)) && !unprobed && !detached
 
 		if p.zones[n.zone] == nil {
 			p.zones[n.zone] = &zone{}

@@ -74,7 +74,7 @@ func (p *planner) survey() {
 			p.probers.Add(n.LastReport())
 		}
 	}
-	p.probed = p.probers.AnyBalancer()
+	p.probed, p.holdsAllDown = p.probers.AnyBalancer(), p.probersThatHoldAllDown()
 	p.place()
 	for _, n := range p.nodes {
 		if n.Selected {

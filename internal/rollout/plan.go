@@ -56,6 +56,8 @@ type planner struct {
 	placed, placedBefore int
 	// probers knows which callers of the health ports are load balancers.
 	probers evidence.Probers
+	// holdsAllDown names the probers that have no node in.
+	holdsAllDown map[string]bool
 	// droppedPort describes a port with traffic that the update revision drops. It is nil until that has been looked for.
 	droppedPort *string
 	// readingLog is whether a crash loop has been found, and its log is being fetched before the pod goes.
