@@ -83,8 +83,8 @@ func (w *writer) write(ctx context.Context, write render.Write) error {
 		if err = describe("changing", write.Before, w.patch(ctx, write)); write.After.GetResourceVersion() == before.resourceVersion {
 			return err
 		}
-		if err == nil {
-			err = w.inOrder(ctx, write.Then)
+		if err == nil && write.Then != nil {
+			err = w.inOrder(ctx, write.Then())
 		}
 	}
 	if err == nil {

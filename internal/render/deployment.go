@@ -54,15 +54,19 @@ func deploymentWrites(s *fleet.Snapshot, intent *fleet.Intent) []Write {
 		before.Annotations[v1alpha1.RejectedAnnotation] == intent.Rejected && !intent.Fence && !needsTemplate(intent) && !needsRecreate(intent) && !unclaimed(s.Set, before) {
 		return annotate(intent)
 	}
+	reshape := func(from *appsv1.Deployment) []Write {
+		return change(s.Set, from, func(after *appsv1.Deployment) { shape(after, s.Set, intent) })
+	}
 	if takesPods := intent.Replicas == 0 || needsTemplate(intent) && intent.Path == v1alpha1.PathDetach; takesPods {
 		if deletions := stopInOwnTime(intent.Node); len(deletions) > 0 {
 			// The fence's precondition shows that no other leader has withdrawn the permit for these pods.
 			fenced := before.DeepCopy()
 			fenced.Annotations[v1alpha1.FenceAnnotation] = "at version " + before.ResourceVersion
-			return []Write{{Before: before, After: fenced, ViaStatus: true, Then: deletions}}
+			// The Deployment follows at once. Given time, its ReplicaSet would start another pod of the old template.
+			return []Write{{Before: before, After: fenced, ViaStatus: true, Then: func() []Write { return append(deletions, reshape(fenced)...) }}}
 		}
 	}
-	return change(s.Set, before, func(after *appsv1.Deployment) { shape(after, s.Set, intent) })
+	return reshape(before)
 }
 
 // annotate records the template as the API server has it, webhooks and defaults included, and asks for a resync.

@@ -30,8 +30,8 @@ type Write struct {
 	ViaStatus bool
 	// GraceSeconds, if set, replaces a pod's own grace period.
 	GraceSeconds *int64
-	// Then are made as soon as this write has succeeded, and not otherwise.
-	Then []Write
+	// Then, if set, returns the writes to make as soon as this one has succeeded. After is by then as it was stored.
+	Then func() []Write
 }
 
 // Node returns the writes for one node. Each follows from the ledger alone, so their order does not matter.

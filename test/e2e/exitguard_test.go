@@ -105,6 +105,7 @@ func TestExitGuardTrapsNoPod(t *testing.T) {
 			}
 		}
 		s.awaitSoon(s.gone([]corev1.Pod{pod}))
+		s.await(s.runsOn("v1", s.Nodes))
 	})
 }
 

@@ -81,7 +81,7 @@ func exclusive(t *testing.T) *scenario {
 		healthPort: space.Port(),
 	}
 	t.Cleanup(func() {
-		if t.Failed() {
+		if t.Failed() || !assert.NoError(t, space.DeleteSets(s.ctx)) {
 			t.Log(space.Dump(s.ctx))
 		}
 		assert.NoError(t, space.Close(s.ctx))

@@ -101,7 +101,8 @@ func (s *Space) DeleteSets(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return Await(ctx, 90*time.Second, func(ctx context.Context) error {
+	// A container that is stopped as it starts has no signal handler yet, and uses all of its grace period.
+	return Await(ctx, 4*time.Minute, func(ctx context.Context) error {
 		var sets v1alpha1.IngressDaemonSetList
 		if err := s.List(ctx, &sets, client.InNamespace(s.Namespace)); err != nil {
 			return err
