@@ -7,15 +7,15 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
-	"github.com/mumoshu/ingress-daemonset-controller/internal/fleet"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/kubelet"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/model"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/preflight"
 )
 
 // questionTimeout bounds a slow call that sets no limit of its own.
 const questionTimeout = 30 * time.Second
 
-func (r *Reconciler) answer(ctx context.Context, set *v1alpha1.IngressDaemonSet, question fleet.Question) fleet.Answer {
+func (r *Reconciler) answer(ctx context.Context, set *v1alpha1.IngressDaemonSet, question model.Question) model.Answer {
 	ctx, cancel := context.WithTimeout(ctx, questionTimeout)
 	defer cancel()
 	switch {
@@ -27,21 +27,21 @@ func (r *Reconciler) answer(ctx context.Context, set *v1alpha1.IngressDaemonSet,
 		return kubelet.LastWarning(ctx, r.Live, question.Warning)
 	case question.Log != nil:
 		return r.ReadLog(ctx, question.Log)
-	case question.Mailbox != nil:
-		return r.callDriverIfCurrent(ctx, question.ID, question.Mailbox)
+	case question.IngressNode != nil:
+		return r.callDriverIfCurrent(ctx, question.ID, question.IngressNode)
 	}
 	return r.Query(ctx, question.Query)
 }
 
 // callDriverIfCurrent looks at the record once more. A call that a deposed leader made from an old one could undo what
 // its successor has asked for since, and the protocol gives a driver no way to tell (promise 4).
-func (r *Reconciler) callDriverIfCurrent(ctx context.Context, recordID string, asked *v1alpha1.IngressNode) fleet.Answer {
+func (r *Reconciler) callDriverIfCurrent(ctx context.Context, recordID string, asked *v1alpha1.IngressNode) model.Answer {
 	live := &v1alpha1.IngressNode{}
 	if err := r.Live.Get(ctx, client.ObjectKeyFromObject(asked), live); err != nil {
-		return fleet.Answer{Message: "reading its record: " + err.Error(), ValidFor: time.Second}
+		return model.Answer{Message: "reading its record: " + err.Error(), ValidFor: time.Second}
 	}
 	if record := live.Spec.Backend; live.UID != asked.UID || record == nil || record.Operation != asked.Spec.Backend.Operation {
-		return fleet.Answer{Message: "its record has moved on", ValidFor: time.Second}
+		return model.Answer{Message: "its record has moved on", ValidFor: time.Second}
 	}
 	return r.CallDriver(ctx, asked.Namespace, recordID, asked.Spec.Backend)
 }

@@ -8,22 +8,23 @@ import (
 	"k8s.io/client-go/util/workqueue"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
-	"github.com/mumoshu/ingress-daemonset-controller/internal/fleet"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/intent"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/model"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/rollout"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/snapshot"
 )
 
 // decide plans from the cache, reads live the nodes on which that plan would act, and plans again, until the plan acts
 // only on nodes that were read live.
-func (r *Reconciler) decide(ctx context.Context, set *v1alpha1.IngressDaemonSet, memory *memory) (*fleet.Snapshot, *rollout.Decision, error) {
+func (r *Reconciler) decide(ctx context.Context, set *v1alpha1.IngressDaemonSet, memory *memory) (*model.Snapshot, *rollout.Decision, error) {
 	reader := snapshot.Reader{Cached: r.Client, Live: r.Live, Policy: r.Policy, Earlier: memory.digest}
 	view, err := reader.Take(ctx, set)
-	answers, verified := memory.desk.Answers(), map[rollout.Doubt]bool{}
+	answers, verified := memory.runner.Answers(), map[intent.LiveRead]bool{}
 	for err == nil {
 		memory.digest = view.Digest
 		view.Answers, view.Refusal = answers, memory.refusal
 		decision := rollout.Plan(view, r.Clock.Now())
-		stale := slices.DeleteFunc(decision.Verify, func(doubt rollout.Doubt) bool { return verified[doubt] })
+		stale := slices.DeleteFunc(decision.LiveReads, func(read intent.LiveRead) bool { return verified[read] })
 		switch {
 		case reader.AllLive || len(stale) == 0 && !decision.Finished:
 			return view, &decision, nil
@@ -31,12 +32,12 @@ func (r *Reconciler) decide(ctx context.Context, set *v1alpha1.IngressDaemonSet,
 			reader.AllLive = true
 			view, err = reader.Take(ctx, set)
 		default:
-			nodes := make([]*fleet.Node, len(stale))
-			for i, doubt := range stale {
-				nodes[i], verified[doubt] = view.Node(doubt.Name), true
+			nodes := make([]*model.Node, len(stale))
+			for i, read := range stale {
+				nodes[i], verified[read] = view.Node(read.Name), true
 			}
-			err = inParallel(r.Workers, stale, func(doubt rollout.Doubt) error {
-				return reader.Refresh(ctx, set, view.Node(doubt.Name), !doubt.InPlace)
+			err = inParallel(r.Workers, stale, func(read intent.LiveRead) error {
+				return reader.Refresh(ctx, set, view.Node(read.Name), !read.InPlace)
 			})
 			if err == nil {
 				err = reader.RefreshPods(ctx, set, nodes)

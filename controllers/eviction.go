@@ -17,7 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
-	"github.com/mumoshu/ingress-daemonset-controller/internal/fleet"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/model"
 )
 
 // EvictionGuard refuses the eviction of a proxy and asks the loop to take its node out. The loop then removes the pod
@@ -45,14 +45,14 @@ func (g *EvictionGuard) Handle(ctx context.Context, request admission.Request) a
 		return admission.Allowed("")
 	}
 	// A pod that is going already is annotated too, so that its successor does not put a drained node back.
-	if now := g.Clock.Now(); !dryRun(request) && now.Sub(fleet.EvictionRequested(pod)) > fleet.EvictionRequestLifetime/4 {
+	if now := g.Clock.Now(); !dryRun(request) && now.Sub(model.EvictionRequested(pod)) > model.EvictionRequestLifetime/4 {
 		patch := client.MergeFrom(pod.DeepCopy())
 		metav1.SetMetaDataAnnotation(&pod.ObjectMeta, v1alpha1.EvictionAnnotation, now.UTC().Format(time.RFC3339))
 		if err := g.Client.Patch(ctx, pod, patch); client.IgnoreNotFound(err) != nil {
 			return tryAgain("cannot ask for the node to be detached: %v", err)
 		}
 	}
-	if !fleet.Live(pod) {
+	if !model.Live(pod) {
 		return admission.Allowed("")
 	}
 	progress := ""
@@ -65,7 +65,7 @@ func (g *EvictionGuard) Handle(ctx context.Context, request admission.Request) a
 // guardian returns the set that must clear the pod's node, or nil if there is nothing to wait for. A set with no signal
 // does so too: the pod's successor would tolerate the cordon, and the drain would never end.
 func (g *EvictionGuard) guardian(ctx context.Context, pod *corev1.Pod) (*v1alpha1.IngressDaemonSet, error) {
-	if pod.Labels[v1alpha1.ComponentLabel] != v1alpha1.ComponentProxy || pod.Labels[v1alpha1.SetLabel] == "" || pod.Spec.NodeName == "" || fleet.Finished(pod) {
+	if pod.Labels[v1alpha1.ComponentLabel] != v1alpha1.ComponentProxy || pod.Labels[v1alpha1.SetLabel] == "" || pod.Spec.NodeName == "" || model.Finished(pod) {
 		return nil, nil
 	}
 	set, node := &v1alpha1.IngressDaemonSet{}, &corev1.Node{}
@@ -75,7 +75,7 @@ func (g *EvictionGuard) guardian(ctx context.Context, pod *corev1.Pod) (*v1alpha
 	if err := g.Live.Get(ctx, client.ObjectKey{Name: pod.Spec.NodeName}, node); err != nil {
 		return nil, client.IgnoreNotFound(err)
 	}
-	if !fleet.NodeReady(node) {
+	if !model.NodeReady(node) {
 		return nil, nil
 	}
 	return set, nil

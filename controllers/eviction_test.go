@@ -17,7 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
-	"github.com/mumoshu/ingress-daemonset-controller/internal/fleet"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/model"
 )
 
 // evictee is a serving proxy with its set and Node, as the guard reads and writes them.
@@ -97,7 +97,7 @@ func TestAnEvictorThatRetriesKeepsItsRequestAliveWithFewWrites(t *testing.T) {
 	for i := range tries {
 		now := time.Unix(int64(1000+5*i), 0)
 		assert.False(t, e.evictAt(now).Allowed)
-		assert.Less(t, now.Sub(fleet.EvictionRequested(&e.pod)), fleet.EvictionRequestLifetime/2)
+		assert.Less(t, now.Sub(model.EvictionRequested(&e.pod)), model.EvictionRequestLifetime/2)
 	}
 	assert.Less(t, e.patches, tries/4)
 }

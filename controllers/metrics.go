@@ -9,7 +9,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
-	"github.com/mumoshu/ingress-daemonset-controller/internal/fleet"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/model"
 )
 
 // No label holds a node's name or free text, so the number of series depends only on the number of sets.
@@ -73,18 +73,18 @@ func recordState(set *v1alpha1.IngressDaemonSet, status *v1alpha1.IngressDaemonS
 }
 
 // recordCheckers relays what the checkers report, so that nobody has to scrape a port on every edge node.
-func recordCheckers(snapshot *fleet.Snapshot) {
+func recordCheckers(snapshot *model.Snapshot) {
 	var unprobed, probers, open int32
 	for _, node := range snapshot.Nodes {
-		mailbox := node.Mailbox
-		if mailbox == nil || len(mailbox.Spec.HealthPorts) == 0 {
+		ingressNode := node.IngressNode
+		if ingressNode == nil || len(ingressNode.Spec.HealthPorts) == 0 {
 			continue
 		}
-		probers += mailbox.Status.ProberCount
-		if mailbox.Spec.Attached && mailbox.Status.ProberCount == 0 {
+		probers += ingressNode.Status.ProberCount
+		if ingressNode.Spec.Attached && ingressNode.Status.ProberCount == 0 {
 			unprobed++
 		}
-		if traffic := mailbox.Status.Traffic; traffic != nil {
+		if traffic := ingressNode.Status.Traffic; traffic != nil {
 			open += traffic.OpenConnections
 		}
 	}

@@ -16,10 +16,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
-	"github.com/mumoshu/ingress-daemonset-controller/internal/fleet"
-	"github.com/mumoshu/ingress-daemonset-controller/internal/inquiry"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/background"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/model"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/render"
-	"github.com/mumoshu/ingress-daemonset-controller/internal/rollout"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/status"
 )
 
 // staleRetry is how soon a pass is repeated after it acted on an object that had changed. The change's own event
@@ -33,13 +33,13 @@ type Reconciler struct {
 	Live   client.Reader
 	// Namespaces, unless empty, are the only ones whose sets are served.
 	Namespaces []string
-	Policy     fleet.Policy
+	Policy     model.Policy
 	Clock      clock.PassiveClock
 	Events     events.EventRecorder
 	// CallDriver, Query and ReadLog reach what the clients above cannot.
-	CallDriver func(ctx context.Context, namespace, recordID string, backend *v1alpha1.Backend) fleet.Answer
-	Query      func(ctx context.Context, query string) fleet.Answer
-	ReadLog    func(ctx context.Context, crash *fleet.Crash) fleet.Answer
+	CallDriver func(ctx context.Context, namespace, recordID string, backend *v1alpha1.Backend) model.Answer
+	Query      func(ctx context.Context, query string) model.Answer
+	ReadLog    func(ctx context.Context, crash *model.Crash) model.Answer
 	// Spawn runs a slow call in the background, and Enqueue asks for another pass over a set.
 	Spawn   func(func())
 	Enqueue func(client.ObjectKey)
@@ -51,8 +51,8 @@ type Reconciler struct {
 
 // memory is what saves work between passes over one set. No promise depends on it.
 type memory struct {
-	desk   *inquiry.Desk
-	digest *fleet.Digest
+	runner *background.Runner
+	digest *model.Digest
 	// notBefore is the earliest time for the next pass.
 	notBefore time.Time
 	// refusal is what the API server said when it last refused a write.
@@ -108,7 +108,7 @@ func (r *Reconciler) pass(ctx context.Context, key client.ObjectKey) (wake time.
 	if err := r.writeStatus(ctx, set, &decision.Status); err != nil {
 		return time.Time{}, err
 	}
-	nextQuestion := memory.desk.Ask(decision.Questions, func(question fleet.Question) fleet.Answer {
+	nextQuestion := memory.runner.Ask(decision.Questions, func(question model.Question) model.Answer {
 		return r.answer(context.WithoutCancel(ctx), set, question)
 	})
 
@@ -128,7 +128,7 @@ func (r *Reconciler) memoryOf(key client.ObjectKey) *memory {
 	if known, ok := r.memories.Load(key); ok {
 		return known.(*memory)
 	}
-	fresh := &memory{desk: &inquiry.Desk{Clock: r.Clock, Spawn: r.Spawn, Answered: func() { r.Enqueue(key) }}}
+	fresh := &memory{runner: &background.Runner{Clock: r.Clock, Spawn: r.Spawn, Answered: func() { r.Enqueue(key) }}}
 	r.memories.Store(key, fresh) // No other pass over this set is under way.
 	return fresh
 }
@@ -159,8 +159,8 @@ func (r *Reconciler) writeStatus(ctx context.Context, set *v1alpha1.IngressDaemo
 // reportRefusal stalls a set whose revision cannot be stored, and for which no plan can therefore be.
 func (r *Reconciler) reportRefusal(ctx context.Context, set *v1alpha1.IngressDaemonSet, err error) error {
 	if refusal := refusalIn(err); refusal != "" {
-		status := rollout.Stall(set, v1alpha1.ReasonWriteRefused, refusal, r.Clock.Now())
-		return errors.Join(err, r.writeStatus(ctx, set, &status))
+		stalled := status.Stall(set, v1alpha1.ReasonWriteRefused, refusal, r.Clock.Now())
+		return errors.Join(err, r.writeStatus(ctx, set, &stalled))
 	}
 	return err
 }

@@ -9,8 +9,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/mumoshu/ingress-daemonset-controller/internal/fleet"
-	"github.com/mumoshu/ingress-daemonset-controller/internal/render"
+	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/model"
 )
 
 // sweep takes the marks of a set that no longer exists off every Node (promise 5), however the set went. A checker that
@@ -22,7 +22,7 @@ func (r *Reconciler) sweep(ctx context.Context, key client.ObjectKey) error {
 		return err
 	}
 	var checker appsv1.DaemonSet
-	err := r.Live.Get(ctx, client.ObjectKey{Namespace: key.Namespace, Name: render.CheckerName(key.Name)}, &checker)
+	err := r.Live.Get(ctx, client.ObjectKey{Namespace: key.Namespace, Name: v1alpha1.CheckerName(key.Name)}, &checker)
 	if err != nil && !apierrors.IsNotFound(err) {
 		return err
 	}
@@ -31,14 +31,14 @@ func (r *Reconciler) sweep(ctx context.Context, key client.ObjectKey) error {
 	var errs []error
 	for i := range nodes.Items {
 		node := &nodes.Items[i]
-		if !fleet.MarkedBy(node, owner) {
+		if !model.MarkedBy(node, owner) {
 			continue
 		}
-		var keep []fleet.Mark
-		if mark := fleet.CheckerMark(owner); orphaned && mark.On(node) {
+		var keep []model.Mark
+		if mark := model.CheckerMark(owner); orphaned && mark.On(node) {
 			keep = append(keep, mark)
 		}
-		if swept := fleet.WithMarks(node, owner, keep); swept != nil {
+		if swept := model.WithMarks(node, owner, keep); swept != nil {
 			errs = append(errs, r.Client.Patch(ctx, swept, client.MergeFromWithOptions(node, client.MergeFromWithOptimisticLock{})))
 		}
 	}

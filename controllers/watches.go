@@ -27,7 +27,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
-	"github.com/mumoshu/ingress-daemonset-controller/internal/fleet"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/model"
 )
 
 // +kubebuilder:rbac:groups=ingressdaemonsets.mumoshu.github.io,resources=ingressdaemonsets,verbs=get;list;watch;patch
@@ -129,7 +129,7 @@ func (r *Reconciler) everySet(ctx context.Context, changed client.Object) []reco
 		requests = append(requests, reconcile.Request{NamespacedName: client.ObjectKeyFromObject(&sets.Items[i])})
 	}
 	if node, ok := changed.(*corev1.Node); ok {
-		for _, owner := range fleet.MarkOwners(node) {
+		for _, owner := range model.MarkOwners(node) {
 			if namespace, name, err := toolscache.SplitMetaNamespaceKey(owner); err == nil && namespace != "" && name != "" {
 				requests = append(requests, reconcile.Request{NamespacedName: client.ObjectKey{Namespace: namespace, Name: name}})
 			}
@@ -148,10 +148,10 @@ func Matters(before, after client.Object) bool {
 	switch old := before.(type) {
 	case *corev1.Node:
 		node := after.(*corev1.Node)
-		return fleet.NodeReady(old) != fleet.NodeReady(node) || !slices.Equal(old.Status.Addresses, node.Status.Addresses) || !equality.Semantic.DeepEqual(old.Spec, node.Spec)
+		return model.NodeReady(old) != model.NodeReady(node) || !slices.Equal(old.Status.Addresses, node.Status.Addresses) || !equality.Semantic.DeepEqual(old.Spec, node.Spec)
 	case *appsv1.Deployment:
 		deployment := after.(*appsv1.Deployment)
-		return old.Status.ObservedGeneration != deployment.Status.ObservedGeneration || !equality.Semantic.DeepEqual(fleet.ReplicaFailure(old), fleet.ReplicaFailure(deployment))
+		return old.Status.ObservedGeneration != deployment.Status.ObservedGeneration || !equality.Semantic.DeepEqual(model.ReplicaFailure(old), model.ReplicaFailure(deployment))
 	case *corev1.ResourceQuota:
 		return !equality.Semantic.DeepEqual(old.Spec, after.(*corev1.ResourceQuota).Spec)
 	case *appsv1.DaemonSet, *policyv1.PodDisruptionBudget:

@@ -15,7 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
-	"github.com/mumoshu/ingress-daemonset-controller/internal/fleet"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/model"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/render"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/rollout"
 )
@@ -43,7 +43,7 @@ func (r *Reconciler) newWriter(set *v1alpha1.IngressDaemonSet, memory *memory) *
 }
 
 // apply makes every write that follows from a stored decision. One that fails holds up no other node.
-func (w *writer) apply(ctx context.Context, snapshot *fleet.Snapshot, decision *rollout.Decision) error {
+func (w *writer) apply(ctx context.Context, snapshot *model.Snapshot, decision *rollout.Decision) error {
 	var writes []render.Write
 	for i := range decision.Intents {
 		writes = append(writes, render.Node(snapshot, &decision.Intents[i])...)

@@ -20,7 +20,7 @@ import (
 	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/portuse"
 	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/verify"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/alarm"
-	"github.com/mumoshu/ingress-daemonset-controller/internal/phrase"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/text"
 )
 
 const (
@@ -207,7 +207,7 @@ func (c *checker) pass(ctx context.Context) time.Time {
 	status := j.Status(now)
 	hooksErr := c.hooks.listen()
 	if hooksErr != nil {
-		status.ExitGuardError = phrase.Clip(hooksErr.Error(), maxErrorLength)
+		status.ExitGuardError = text.Clip(hooksErr.Error(), maxErrorLength)
 	}
 	spec := j.Spec()
 	wake := alarm.Clock{Now: heard, Wake: c.hooks.decide(&spec, &status, c.sensor, heard)}

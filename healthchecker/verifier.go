@@ -16,7 +16,7 @@ import (
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
 	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/judge"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/alarm"
-	"github.com/mumoshu/ingress-daemonset-controller/internal/phrase"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/text"
 )
 
 const verifyTimeout = 5 * time.Second
@@ -42,7 +42,7 @@ func sendRequest(ctx context.Context, address string, wanted v1alpha1.VerifyRequ
 	defer cancel()
 	port, path, status := strconv.Itoa(int(wanted.Port)), cmp.Or(wanted.Path, "/"), int(cmp.Or(wanted.Status, http.StatusOK))
 	failed := func(format string, args ...any) string {
-		return "GET " + phrase.Clip(wanted.Host+path, maxErrorLength/2) + " on port " + port + " " + fmt.Sprintf(format, args...)
+		return "GET " + text.Clip(wanted.Host+path, maxErrorLength/2) + " on port " + port + " " + fmt.Sprintf(format, args...)
 	}
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, cmp.Or(string(wanted.Scheme), "http")+"://"+net.JoinHostPort(address, port)+path, nil)
 	if err != nil {

@@ -5,7 +5,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// IngressNode is the mailbox between the controller and one node's health checker. The controller writes the spec and
+// IngressNode carries messages between the controller and one node's health checker. The controller writes the spec and
 // the checker writes the status. Read it to see what a node's load balancers are doing; do not edit it.
 //
 // +kubebuilder:object:root=true

@@ -114,3 +114,6 @@ func Hash(parts ...string) string {
 	sum := sha256.Sum256([]byte(strings.Join(parts, "/")))
 	return hex.EncodeToString(sum[:5])
 }
+
+// CheckerName names a set's checker DaemonSet, and its ServiceAccount, Role and RoleBinding.
+func CheckerName(set string) string { return set + "-healthchecker" }

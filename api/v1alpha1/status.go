@@ -341,6 +341,19 @@ type Signals struct {
 // Any reports whether the load balancer is told at all.
 func (s Signals) Any() bool { return s != Signals{} }
 
+// FollowTimers applies corrected grace periods to a detach that is under way. What was put on the node stays as it is.
+func (s *Signals) FollowTimers(spec Signals) {
+	if s.Node != nil && spec.Node != nil {
+		s.Node.GracePeriodSeconds = spec.Node.GracePeriodSeconds
+	}
+	if s.Deployment != nil && spec.Deployment != nil {
+		s.Deployment.GracePeriodSeconds = spec.Deployment.GracePeriodSeconds
+	}
+	if s.Timestamp != nil && spec.Timestamp != nil {
+		s.Timestamp.GracePeriodSeconds = spec.Timestamp.GracePeriodSeconds
+	}
+}
+
 // Before is what a node looked like before it was signalled.
 type Before struct {
 	// The TCP traffic ports that accepted connections.

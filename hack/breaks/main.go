@@ -28,7 +28,7 @@ var breakages = []breakage{
 	{"the traffic gate is skipped", "internal/gate/detach.go", "{check: trafficStopped},", ""},
 	{"the grace period is skipped", "internal/gate/detach.go", "{check: gracePeriodOver},\n\t\t{check: external(timestampWritten)},", ""},
 	{"a node is back before its traffic", "internal/gate/attach.go", "{check: trafficReturned},\n\t\t{check: clientsReturned},", ""},
-	{"stale evidence is accepted", "internal/fleet/node.go", "n.Mailbox.Status.ObservedGeneration != n.Mailbox.Generation", "n.Mailbox.Status.ObservedGeneration == 0"},
+	{"stale evidence is accepted", "internal/model/node.go", "n.IngressNode.Status.ObservedGeneration != n.IngressNode.Generation", "n.IngressNode.Status.ObservedGeneration == 0"},
 	{"a permit is never made void", "internal/rollout/fence.go", "n.entry.PermittedGeneration = n.Deployment.Generation", "n.entry.PermittedGeneration = 0"},
 	{"a node returns before the fence", "internal/rollout/fence.go", "case n.permitOutstanding():", "case false:"},
 	{"a node returns on a used permit", "internal/rollout/fence.go", "case n.permitUsed():", "case false:"},
@@ -48,13 +48,13 @@ var breakages = []breakage{
 	{"a selector acts at once", "internal/rollout/placement.go", "n.retained = n.placedBefore &&", "n.retained = false &&"},
 	{"the exit guard does not wait", "healthchecker/exitguard/guard.go", "return g.departure.drained(spec, report, drain, clock)", "return drain >= 0"},
 	{"the exit guard ignores kube-proxy", "healthchecker/exitguard/guard.go", "return p.stop.endpoint.drained(len(g.pods), min(drain, briefDrain), clock)", "return true"},
-	{"an edited Deployment stays so", "internal/fleet/drift.go", "return recorded && ", "return false && recorded && "},
+	{"an edited Deployment stays so", "internal/model/drift.go", "return recorded && ", "return false && recorded && "},
 	{"blind counts as no connection", "internal/evidence/traffic.go", " || report.Traffic.State == v1alpha1.TrafficBlind {", " {"},
 	{"a silence needs no witness", "internal/gate/lag.go", "quiet && n.Prompt", "quiet"},
 	{"sparse traffic is not waited for", "internal/gate/attach.go", "{check: clientsReturned},", ""},
 	{"a frozen checker counts", "internal/rollout/budget.go", "serving-p.unconfirmed <= floor", "false"},
-	{"a mark is left on", "internal/fleet/marks.go", "len(marks) == 0 && !MarkedBy(node, owner)", "len(marks) == 0"},
-	{"another's mark is lost", "internal/fleet/marks.go", "values[r.Key] = *r.Before", "delete(values, r.Key)"},
+	{"a mark is left on", "internal/model/marks.go", "len(marks) == 0 && !MarkedBy(node, owner)", "len(marks) == 0"},
+	{"another's mark is lost", "internal/model/marks.go", "values[r.Key] = *r.Before", "delete(values, r.Key)"},
 }
 
 // These find what a failing run says, which a failure to compile does not.

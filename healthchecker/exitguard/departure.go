@@ -39,7 +39,7 @@ func (d *departure) follow(spec *v1alpha1.IngressNodeSpec, report *v1alpha1.Ingr
 func (d *departure) newConnectionsStopped(spec *v1alpha1.IngressNodeSpec, report *v1alpha1.IngressNodeStatus, clock *alarm.Clock) bool {
 	settings, traffic := settingsOf(spec), report.Traffic
 	switch {
-	case !clock.Reached(d.failing.Add(settings.MinDetachSeconds.Duration())), evidence.Unconvinced(report, v1alpha1.ViewDown, spec.UnhealthyThreshold) != "":
+	case !clock.Reached(d.failing.Add(settings.MinDetachSeconds.Duration())), evidence.Unconvinced(report.Probers, v1alpha1.ViewDown, spec.UnhealthyThreshold) != "":
 		return false
 	case settings.IgnoreTraffic:
 		return true

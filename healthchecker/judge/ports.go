@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
-	"github.com/mumoshu/ingress-daemonset-controller/internal/phrase"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/text"
 )
 
 const (
@@ -62,7 +62,7 @@ func (j *Judge) HealthPorts() []int32 {
 // SetPortError says why the checker cannot listen on a port. The empty string, which is the default, says that it can.
 func (j *Judge) SetPortError(number int32, message string) {
 	if port := j.ports[number]; port != nil {
-		port.err = phrase.Clip(message, maxPortMessage)
+		port.err = text.Clip(message, maxPortMessage)
 	}
 }
 

@@ -8,7 +8,7 @@ import (
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/alarm"
-	"github.com/mumoshu/ingress-daemonset-controller/internal/phrase"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/text"
 )
 
 const (
@@ -129,7 +129,7 @@ func (t *traffic) flowing() bool {
 }
 
 func blindReport(why string) *v1alpha1.Traffic {
-	return &v1alpha1.Traffic{State: v1alpha1.TrafficBlind, Message: phrase.Clip(why, maxTrafficMessage)}
+	return &v1alpha1.Traffic{State: v1alpha1.TrafficBlind, Message: text.Clip(why, maxTrafficMessage)}
 }
 
 func (t *traffic) report(blind string, acquainted bool, known balancers, now time.Time) *v1alpha1.Traffic {

@@ -1,7 +1,10 @@
 // Package alarm lets a pure decision say when it may change with no new input.
 package alarm
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // Clock is the time of one decision, and collects the earliest later moment that the decision asked about.
 type Clock struct {
@@ -22,3 +25,6 @@ func (c *Clock) Reached(moment time.Time) bool {
 	c.Set(moment)
 	return !c.Now.Before(moment)
 }
+
+// Latest returns the last of some moments.
+func Latest(moments ...time.Time) time.Time { return slices.MaxFunc(moments, time.Time.Compare) }

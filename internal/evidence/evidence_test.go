@@ -16,7 +16,7 @@ func TestUnconvincedNamesTheFirstProberThatIsNot(t *testing.T) {
 		"lb says that the node is Up": {Name: "lb", Failures: 9, View: v1alpha1.ViewUp},
 	} {
 		report := &v1alpha1.IngressNodeStatus{Probers: []v1alpha1.Prober{{Name: "other", View: v1alpha1.ViewDown}, prober}}
-		assert.Equal(t, want, Unconvinced(report, v1alpha1.ViewDown, 3))
+		assert.Equal(t, want, Unconvinced(report.Probers, v1alpha1.ViewDown, 3))
 	}
 }
 

@@ -5,7 +5,6 @@ package evidence
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
@@ -23,9 +22,9 @@ func Convinced(prober *v1alpha1.Prober, want v1alpha1.View, needed int32) bool {
 
 // Unconvinced describes the first prober that is not Convinced, or returns "". That is no evidence where there is no
 // prober.
-func Unconvinced(report *v1alpha1.IngressNodeStatus, want v1alpha1.View, needed int32) string {
-	for i := range report.Probers {
-		switch prober := &report.Probers[i]; {
+func Unconvinced(probers []v1alpha1.Prober, want v1alpha1.View, needed int32) string {
+	for i := range probers {
+		switch prober := &probers[i]; {
 		case Convinced(prober, want, needed):
 		case prober.View != "":
 			return fmt.Sprintf("%s says that the node is %s", prober.Name, prober.View)
@@ -62,53 +61,4 @@ func SlowestInterval(report *v1alpha1.IngressNodeStatus) time.Duration {
 // monitors, and not for a load balancer with higher thresholds than ours.
 func TrickleWait(report *v1alpha1.IngressNodeStatus, threshold int32) time.Duration {
 	return BlindWait + 2*time.Duration(threshold)*SlowestInterval(report)
-}
-
-// Probers tells load balancers from strangers, such as someone with curl: a load balancer probes more than one node. The
-// zero value knows of none.
-type Probers struct {
-	nodes    int
-	byCaller map[string]int
-}
-
-func addressOf(prober *v1alpha1.Prober) string {
-	address, _, _ := strings.Cut(prober.Name, " ")
-	return address
-}
-
-// Add takes in the report of one node.
-func (p *Probers) Add(report *v1alpha1.IngressNodeStatus) {
-	if p.nodes++; p.byCaller == nil {
-		p.byCaller = map[string]int{}
-	}
-	for i := range report.Probers {
-		// The probers are in order of name.
-		if address := addressOf(&report.Probers[i]); i == 0 || address != addressOf(&report.Probers[i-1]) {
-			p.byCaller[address]++
-		}
-	}
-}
-
-// AnyBalancer reports whether some prober is taken for a load balancer.
-func (p *Probers) AnyBalancer() bool {
-	for _, nodes := range p.byCaller {
-		if nodes >= min(2, p.nodes) {
-			return true
-		}
-	}
-	return false
-}
-
-// Split returns a report with only the load balancers among its probers, and one with only the strangers.
-func (p *Probers) Split(report *v1alpha1.IngressNodeStatus) (balancers, strangers *v1alpha1.IngressNodeStatus) {
-	balancers, strangers = new(*report), &v1alpha1.IngressNodeStatus{}
-	balancers.Probers = nil
-	for i, prober := range report.Probers {
-		if p.byCaller[addressOf(&report.Probers[i])] >= min(2, p.nodes) {
-			balancers.Probers = append(balancers.Probers, prober)
-		} else {
-			strangers.Probers = append(strangers.Probers, prober)
-		}
-	}
-	return balancers, strangers
 }

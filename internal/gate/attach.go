@@ -9,7 +9,7 @@ import (
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/evidence"
-	"github.com/mumoshu/ingress-daemonset-controller/internal/phrase"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/text"
 )
 
 // trafficPatience is how long a node waits for traffic that may rightly not come.
@@ -90,7 +90,7 @@ func trafficReturned(n Node, now time.Time) *Wait {
 	case v1alpha1.TrafficMeasuring:
 		return waiting(v1alpha1.GateTraffic, "the health checker is measuring the traffic")
 	case v1alpha1.TrafficTrickle:
-		return until(end, now, v1alpha1.GateTraffic, "only part of the traffic is back"+phrase.Aside(report.Traffic.Message)+", and the rest may be a slow load balancer's")
+		return until(end, now, v1alpha1.GateTraffic, "only part of the traffic is back"+text.Aside(report.Traffic.Message)+", and the rest may be a slow load balancer's")
 	case v1alpha1.TrafficQuiet:
 		return noTrafficExplained(n, now, end, stated)
 	default:
@@ -101,13 +101,13 @@ func trafficReturned(n Node, now time.Time) *Wait {
 // noTrafficExplained passes if every load balancer says that it has the node, or the clients have gone from other nodes too.
 func noTrafficExplained(n Node, now, earliest time.Time, stated bool) *Wait {
 	w := waiting(v1alpha1.GateTraffic, "its traffic has yet to return").advise("it took traffic before, and none has come back")
-	if w.Recheck = now.Add(trafficPatience); n.Entry.WaitingFor == v1alpha1.GateTraffic {
-		w.Recheck = n.Entry.Since.Add(trafficPatience)
+	if w.recheck = now.Add(trafficPatience); n.Entry.WaitingFor == v1alpha1.GateTraffic {
+		w.recheck = n.Entry.Since.Add(trafficPatience)
 	}
-	if now.Before(w.Recheck) {
+	if now.Before(w.recheck) {
 		return w
 	}
-	w.Recheck, w.NeedsWitness = earliest, !stated
+	w.recheck, w.NeedsWitness = earliest, !stated
 	if (stated || n.Witness == v1alpha1.TrafficQuiet || n.Witness == v1alpha1.TrafficUnseen) && !now.Before(earliest) {
 		return nil
 	}

@@ -8,7 +8,7 @@ import (
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/evidence"
-	"github.com/mumoshu/ingress-daemonset-controller/internal/phrase"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/text"
 )
 
 // Detach must pass in the same reconcile that touches a node's last ready pod (promise 1).
@@ -81,11 +81,11 @@ func trafficStopped(n Node, now time.Time) *Wait {
 	case len(report.ReadyPods) == 0 && n.hasReadyPod():
 		return waiting(v1alpha1.GateTraffic, "a pod has become ready, and the health checker has yet to see whether it gets traffic")
 	case report.Traffic.State == v1alpha1.TrafficFlowing:
-		return waiting(v1alpha1.GateTraffic, "new connections still arrive%s", phrase.Aside(report.Traffic.Message)).
+		return waiting(v1alpha1.GateTraffic, "new connections still arrive%s", text.Aside(report.Traffic.Message)).
 			advise("traffic did not stop, so see whether every load balancer follows the signals")
 	case report.Traffic.State == v1alpha1.TrafficTrickle:
 		end := n.Entry.Times.Signalled.Add(evidence.TrickleWait(report, n.LoadBalancer.Unhealthy()))
-		return until(end, now, v1alpha1.GateTraffic, "a trickle of new connections is left"+phrase.Aside(report.Traffic.Message)+", and may be a slow load balancer's")
+		return until(end, now, v1alpha1.GateTraffic, "a trickle of new connections is left"+text.Aside(report.Traffic.Message)+", and may be a slow load balancer's")
 	}
 	return nil
 }

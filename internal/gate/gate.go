@@ -3,28 +3,12 @@
 package gate
 
 import (
-	"fmt"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
 )
-
-// Wait says why a node cannot pass. Its message names moments and never time left, so that it causes no write from one
-// reconcile to the next.
-type Wait struct {
-	Gate v1alpha1.Gate
-	// Message says what is happening, and Advice what to do if that lasts.
-	Message, Advice string
-	// Deadline is never zero. A timer passes then, and any other wait has timed out.
-	Deadline time.Time
-	Timer    bool
-	// Recheck, unless zero, is when the gate may open with no event.
-	Recheck time.Time
-	// NeedsWitness asks for the traffic of another node to be watched.
-	NeedsWitness bool
-}
 
 // A check returns nil if the node may pass.
 type check func(n Node, now time.Time) *Wait
@@ -60,28 +44,25 @@ func (s Sequence) Run(n Node, now time.Time) (*Wait, v1alpha1.Times) {
 				*later.milestone(&n.Entry.Times) = nil
 			}
 		}
-		if !w.Timer {
-			w.Deadline = s.timeout(n, now)
+		if !w.timer {
+			w.deadline = s.timeout(n, now)
 		}
 		return w, n.Entry.Times
 	}
 	return nil, n.Entry.Times
 }
 
+// waiting begins a wait to which its Sequence gives the deadline.
 func waiting(gate v1alpha1.Gate, format string, args ...any) *Wait {
-	return &Wait{Gate: gate, Message: fmt.Sprintf(format, args...)}
+	return &Wait{Reason: For(gate, format, args...)}
 }
 
-// until is a timer. It is nil once it has run.
 func until(end, now time.Time, gate v1alpha1.Gate, why string) *Wait {
-	if !now.Before(end) {
-		return nil
-	}
-	return &Wait{Gate: gate, Message: why + ", until " + end.UTC().Format(time.RFC3339), Deadline: end, Timer: true}
+	return Reason{gate, why}.Until(end, now)
 }
 
 func (w *Wait) advise(advice string) *Wait {
-	w.Advice = advice
+	w.advice = advice
 	return w
 }
 

@@ -62,10 +62,10 @@ func runRows(t *testing.T, gates Sequence, state v1alpha1.TrafficState, rows map
 		}
 		require.NotNil(t, w, name)
 		assert.Equal(t, r.gate, w.Gate, name)
-		assert.Equal(t, r.timer > 0, w.Timer, name)
-		assert.Equal(t, cmp.Or(r.timer, 5*time.Minute), w.Deadline.Sub(start), name)
-		if w.Timer {
-			after, _ := gates.Run(n, w.Deadline)
+		assert.Equal(t, r.timer > 0, w.timer, name)
+		assert.Equal(t, cmp.Or(r.timer, 5*time.Minute), w.deadline.Sub(start), name)
+		if w.timer {
+			after, _ := gates.Run(n, w.deadline)
 			assert.True(t, after == nil || after.Message != w.Message, "%s: the timer has run", name)
 		}
 	}
@@ -91,7 +91,7 @@ func TestDetach(t *testing.T) {
 		"one that is no time":      {change: stamped("soon"), gate: v1alpha1.GateTimestamp},
 		"the driver has the node":  {change: func(n *Node) { n.Backend = &Backend{State: v1alpha1.BackendDeregistering} }, gate: v1alpha1.GateDriver},
 		"a prober is unconvinced":  {change: func(n *Node) { n.Checker.Report.Probers[0].Failures = 2 }, gate: v1alpha1.GateProbers},
-		"a stranger is not":        {func(n *Node) { n.Checker.Strangers = &v1alpha1.IngressNodeStatus{Probers: []v1alpha1.Prober{{}}} }, v1alpha1.GateProbers, 150 * time.Second},
+		"a stranger is not":        {func(n *Node) { n.Checker.Strangers = []v1alpha1.Prober{{}} }, v1alpha1.GateProbers, 150 * time.Second},
 		"no word on the traffic":   {change: func(n *Node) { n.Checker.Report.Traffic = nil }, gate: v1alpha1.GateTraffic},
 		"traffic flows":            {change: traffic(v1alpha1.TrafficFlowing), gate: v1alpha1.GateTraffic},
 		"as the set is deleted":    {change: all(traffic(v1alpha1.TrafficFlowing), func(n *Node) { n.Deleting = true })},

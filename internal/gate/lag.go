@@ -35,7 +35,7 @@ func witnessGoesOn(n Node, now time.Time) *Wait {
 		return nil
 	}
 	end := n.Entry.Times.Silent.Add(evidence.WitnessWait(n.report()))
-	if end.After(fallback.Deadline) {
+	if end.After(fallback.deadline) {
 		return fallback.withWitness()
 	}
 	return until(end, now, v1alpha1.GateTraffic, "its traffic has stopped, and another node's must go on").withWitness()

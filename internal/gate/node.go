@@ -5,7 +5,7 @@ import (
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/evidence"
-	"github.com/mumoshu/ingress-daemonset-controller/internal/phrase"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/text"
 )
 
 // Node is all that the gates know of a node in flight.
@@ -40,8 +40,8 @@ type Node struct {
 type Checker struct {
 	// Report is nil until it has answered its latest instruction.
 	Report *v1alpha1.IngressNodeStatus
-	// Strangers, if set, has the probers that were left out of Report because they may be no load balancers.
-	Strangers *v1alpha1.IngressNodeStatus
+	// Strangers are the probers that were left out of Report because they may be no load balancers.
+	Strangers []v1alpha1.Prober
 	// Advice says where to look if it does not.
 	Advice string
 }
@@ -74,16 +74,25 @@ func (n Node) hasOwnTimer() bool {
 }
 
 func checkerAnswered(n Node, _ time.Time) *Wait {
-	if n.Checker == nil || n.Checker.Report != nil {
+	if n.Checker == nil {
 		return nil
 	}
-	return waiting(v1alpha1.GateChecker, "the health checker is taking in the change").advise("it has not answered; " + n.Checker.Advice)
+	return n.Checker.Answered()
+}
+
+// Answered passes once the checker has answered its latest instruction.
+func (c Checker) Answered() *Wait {
+	if c.Report != nil {
+		return nil
+	}
+	return For(v1alpha1.GateChecker, "the health checker is taking in the change").
+		StallsAfter(CheckerPatience, v1alpha1.ReasonCheckerUnavailable, "it has not answered; "+c.Advice)
 }
 
 // probersSee waits for every load balancer. A stranger gets half of the timeout, so it can neither halt a rollout nor,
 // since it is not in the report, let a node pass.
 func probersSee(n Node, now, since time.Time, view v1alpha1.View, needed int32) *Wait {
-	if w := unless(evidence.Unconvinced(n.report(), view, needed), v1alpha1.GateProbers); w != nil || n.Checker == nil || n.Checker.Strangers == nil {
+	if w := unless(evidence.Unconvinced(n.report().Probers, view, needed), v1alpha1.GateProbers); w != nil || n.Checker == nil {
 		return w
 	}
 	doubt := evidence.Unconvinced(n.Checker.Strangers, view, needed)
@@ -98,7 +107,7 @@ func backendIs(state v1alpha1.BackendState, verb string) check {
 		if n.Backend == nil || n.Backend.State == state {
 			return nil
 		}
-		return waiting(v1alpha1.GateDriver, "the driver has yet to %s the node%s", verb, phrase.Aside(n.Backend.Message))
+		return waiting(v1alpha1.GateDriver, "the driver has yet to %s the node%s", verb, text.Aside(n.Backend.Message))
 	}
 }
 
@@ -108,4 +117,14 @@ func unless(reason string, gate v1alpha1.Gate) *Wait {
 		return nil
 	}
 	return waiting(gate, "%s", reason)
+}
+
+// PortsHeld passes if a node's checker has all of its ports.
+func PortsHeld(node string, report *v1alpha1.IngressNodeStatus) *Wait {
+	if len(report.PortErrors) == 0 {
+		return nil
+	}
+	failure := report.PortErrors[0]
+	return For(v1alpha1.GateChecker, "the health checker on %s cannot listen on port %d (%s): free the port, or choose another", node, failure.Port, failure.Message).
+		Stalls(v1alpha1.ReasonHealthPortTaken)
 }

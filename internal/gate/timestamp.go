@@ -48,7 +48,7 @@ func timestampWritten(n Node, now time.Time) *Wait {
 		return waiting(v1alpha1.GateTimestamp, "the annotation %s holds %s, which is from before this detach; \"kubectl ids retry %s\" asks again", config.Key, value, n.Set)
 	case now.Before(written.Add(-detacherSkew)):
 		w := waiting(v1alpha1.GateTimestamp, "the annotation %s holds %s, which is in the future", config.Key, value)
-		w.Recheck = written.Add(-detacherSkew)
+		w.recheck = written.Add(-detacherSkew)
 		return w
 	case written.Before(signalled):
 		written = signalled

@@ -12,8 +12,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/mumoshu/ingress-daemonset-controller/internal/fleet"
-	"github.com/mumoshu/ingress-daemonset-controller/internal/phrase"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/model"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/text"
 )
 
 const (
@@ -25,7 +25,7 @@ const (
 )
 
 // LastWarning answers with the kubelet's newest warning about a pod. The message is empty if there is none.
-func LastWarning(ctx context.Context, live client.Reader, pod *corev1.Pod) fleet.Answer {
+func LastWarning(ctx context.Context, live client.Reader, pod *corev1.Pod) model.Answer {
 	var events corev1.EventList
 	err := live.List(ctx, &events, client.InNamespace(pod.Namespace), client.MatchingFields{"involvedObject.uid": string(pod.UID), "type": corev1.EventTypeWarning})
 	// Those about volumes and the sandbox start with Failed, and tell why a pod gets no further.
@@ -33,31 +33,31 @@ func LastWarning(ctx context.Context, live client.Reader, pod *corev1.Pod) fleet
 		return !strings.HasPrefix(event.Reason, "Failed") || event.Reason == "FailedScheduling"
 	})
 	if len(warnings) == 0 {
-		return fleet.Answer{OK: err == nil, ValidFor: warningValidFor}
+		return model.Answer{OK: err == nil, ValidFor: warningValidFor}
 	}
 	last := slices.MaxFunc(warnings, func(a, b corev1.Event) int { return a.LastTimestamp.Compare(b.LastTimestamp.Time) })
-	return fleet.Answer{OK: true, Message: last.Reason + ": " + last.Message, ValidFor: warningValidFor}
+	return model.Answer{OK: true, Message: last.Reason + ": " + last.Message, ValidFor: warningValidFor}
 }
 
 // Logs reads containers' logs through the API server.
 type Logs struct{ Pods corev1client.PodsGetter }
 
 // Tail answers with the last lines of a crashed container, as plain text, or with one line that says why it cannot.
-func (l Logs) Tail(ctx context.Context, crash *fleet.Crash) fleet.Answer {
+func (l Logs) Tail(ctx context.Context, crash *model.Crash) model.Answer {
 	ctx, cancel := context.WithTimeout(ctx, logTimeout)
 	defer cancel()
-	text, err := l.Pods.Pods(crash.Pod.Namespace).GetLogs(crash.Pod.Name, &corev1.PodLogOptions{
+	log, err := l.Pods.Pods(crash.Pod.Namespace).GetLogs(crash.Pod.Name, &corev1.PodLogOptions{
 		Container: crash.Container.Name, Previous: crash.Container.State.Terminated == nil, TailLines: new(int64(logLines)), LimitBytes: new(int64(maxLogSize)),
 	}).DoRaw(ctx)
 	if err != nil {
-		return fleet.Answer{Lines: lastLines("the log could not be read: " + err.Error())}
+		return model.Answer{Lines: lastLines("the log could not be read: " + err.Error())}
 	}
-	return fleet.Answer{OK: true, Lines: lastLines(string(text))}
+	return model.Answer{OK: true, Lines: lastLines(string(log))}
 }
 
-func lastLines(text string) (lines []string) {
-	for line := range strings.Lines(text) {
-		lines = append(lines, strings.TrimRight(phrase.Plain(phrase.Clip(line, lineLength)), " "))
+func lastLines(log string) (lines []string) {
+	for line := range strings.Lines(log) {
+		lines = append(lines, strings.TrimRight(text.Plain(text.Clip(line, lineLength)), " "))
 	}
 	return lines[max(0, len(lines)-logLines):]
 }

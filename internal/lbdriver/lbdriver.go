@@ -20,7 +20,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
-	"github.com/mumoshu/ingress-daemonset-controller/internal/fleet"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/model"
 )
 
 const (
@@ -66,16 +66,16 @@ func New(services client.Reader) *Client {
 }
 
 // Call makes one try at the operation that a record's state stands for.
-func (c *Client) Call(ctx context.Context, namespace, recordID string, backend *v1alpha1.Backend) fleet.Answer {
+func (c *Client) Call(ctx context.Context, namespace, recordID string, backend *v1alpha1.Backend) model.Answer {
 	answer, err := c.call(ctx, namespace, recordID, backend)
 	switch {
 	case err != nil:
-		return fleet.Answer{Message: err.Error(), ValidFor: unreachableDelay}
+		return model.Answer{Message: err.Error(), ValidFor: unreachableDelay}
 	case answer.Status == "Succ":
-		return fleet.Answer{OK: true, InjectedInfo: answer.InjectedInfo}
+		return model.Answer{OK: true, InjectedInfo: answer.InjectedInfo}
 	}
 	delay := cmp.Or(v1alpha1.Seconds(max(0, answer.MinRetryDelayInSeconds)).Duration(), defaultDelay)
-	return fleet.Answer{Message: fmt.Sprintf("it answers %q: %s", answer.Status, answer.Msg), ValidFor: delay}
+	return model.Answer{Message: fmt.Sprintf("it answers %q: %s", answer.Status, answer.Msg), ValidFor: delay}
 }
 
 func (c *Client) call(ctx context.Context, namespace, recordID string, backend *v1alpha1.Backend) (*reply, error) {

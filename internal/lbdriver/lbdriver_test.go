@@ -17,7 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
-	"github.com/mumoshu/ingress-daemonset-controller/internal/fleet"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/model"
 )
 
 // driver is a server on loopback, and the only Service that its client can read.
@@ -60,7 +60,7 @@ func (d *driver) Get(_ context.Context, key client.ObjectKey, into client.Object
 	return nil
 }
 
-func (d *driver) call(state v1alpha1.BackendState) fleet.Answer {
+func (d *driver) call(state v1alpha1.BackendState) model.Answer {
 	return New(d).Call(context.Background(), "ns", "record-1", &v1alpha1.Backend{
 		State: state, Address: "192.0.2.1:80", InjectedInfo: map[string]string{"slot": "7"},
 		Driver: v1alpha1.Driver{
@@ -74,7 +74,7 @@ func TestACallCarriesTheProtocolsFieldsAndANewRetryID(t *testing.T) {
 	d := newDriver(t, replying(`{"status": "Succ", "injectedInfo": {"slot": "8"}}`))
 	retries := map[any]bool{}
 	for state, webhook := range map[v1alpha1.BackendState]string{v1alpha1.BackendRegistering: "ensureBackend", v1alpha1.BackendDeregistering: "deregisterBackend"} {
-		require.Equal(t, fleet.Answer{OK: true, InjectedInfo: map[string]string{"slot": "8"}}, d.call(state))
+		require.Equal(t, model.Answer{OK: true, InjectedInfo: map[string]string{"slot": "8"}}, d.call(state))
 		seen := <-d.calls
 		retries[seen.body["retryID"]] = true
 		delete(seen.body, "retryID")

@@ -21,9 +21,9 @@ import (
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
 	"github.com/mumoshu/ingress-daemonset-controller/controllers"
-	"github.com/mumoshu/ingress-daemonset-controller/internal/fleet"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/kubelet"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/lbdriver"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/model"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/promcheck"
 )
 
@@ -32,7 +32,7 @@ const workers = 16
 
 // Options are the manager's flags.
 type Options struct {
-	Policy fleet.Policy
+	Policy model.Policy
 	// Namespace is the manager's own, which holds its lease and its webhook's Service and Secret.
 	Namespace       string
 	WatchNamespaces []string

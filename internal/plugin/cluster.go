@@ -15,7 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
-	"github.com/mumoshu/ingress-daemonset-controller/internal/phrase"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/text"
 )
 
 // cluster is the API server, as the user's kubeconfig and flags name it.
@@ -63,7 +63,7 @@ func (a *app) open(ctx context.Context, args []string) (*cluster, *v1alpha1.Ingr
 	case 1:
 		return c, &sets.Items[0], nil
 	}
-	return nil, nil, fmt.Errorf("namespace %s has several sets; name one: %s", c.namespace, phrase.Some(setNames(sets.Items)))
+	return nil, nil, fmt.Errorf("namespace %s has several sets; name one: %s", c.namespace, text.Some(setNames(sets.Items)))
 }
 
 // namedSet takes NAME, or KIND/NAME as `kubectl get -o name` prints it.

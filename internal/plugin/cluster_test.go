@@ -26,7 +26,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
-	"github.com/mumoshu/ingress-daemonset-controller/internal/fleet/fleettest"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/model/modeltest"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/render"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/rollout"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/snapshot"
@@ -62,7 +62,7 @@ func (s *stage) scene(name string, play func(*testing.T, *scene)) {
 	s.t.Run(name, func(t *testing.T) {
 		c := &scene{stage: s, t: t, namespace: name}
 		require.NoError(t, s.Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}))
-		require.NoError(t, fleettest.Store(t.Context(), s, name, fleettest.Settled(4)))
+		require.NoError(t, modeltest.Store(t.Context(), s, name, modeltest.Settled(4)))
 		// It would keep its ports from the next scene's set.
 		t.Cleanup(func() {
 			require.NoError(t, s.DeleteAllOf(context.Background(), &v1alpha1.IngressDaemonSet{}, client.InNamespace(name)))

@@ -13,7 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
-	"github.com/mumoshu/ingress-daemonset-controller/internal/fleet"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/model"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/plugin/screen"
 )
 
@@ -73,7 +73,7 @@ func (a *app) holdCommand(hold bool, command *cobra.Command) *cobra.Command {
 				return err
 			}
 			for _, set := range sets {
-				result.Sets = append(result.Sets, fleet.Owner(set))
+				result.Sets = append(result.Sets, model.Owner(set))
 			}
 			text = node.Name + map[bool]string{true: " is detached from ", false: " is attached to "}[hold] + strings.Join(result.Sets, ", ")
 		}
@@ -105,7 +105,7 @@ func (a *app) setsOn(ctx context.Context, c *cluster, node string) ([]*v1alpha1.
 		if deployed && set.Spec.Signals().Any() || entry != nil && entry.Signals.Any() {
 			moved = append(moved, set)
 		} else if deployed {
-			a.remark("Warning: ", "%s has no detach signal, so a hold does not take %s out of its load balancer", fleet.Owner(set), node)
+			a.remark("Warning: ", "%s has no detach signal, so a hold does not take %s out of its load balancer", model.Owner(set), node)
 		}
 	}
 	return moved, nil
@@ -156,7 +156,7 @@ func (a *app) awaitHold(ctx context.Context, c *cluster, node string, hold bool,
 
 // holdWait says what a set has yet to do for the node, or returns "".
 func holdWait(set *v1alpha1.IngressDaemonSet, node string, hold bool) string {
-	entry, owner := set.Status.Node(node), fleet.Owner(set)
+	entry, owner := set.Status.Node(node), model.Owner(set)
 	switch {
 	case entry == nil && hold:
 		if i := slices.IndexFunc(set.Status.SkippedNodes, func(s v1alpha1.SkippedNode) bool { return s.Name == node }); i >= 0 {

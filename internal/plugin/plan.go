@@ -13,7 +13,6 @@ import (
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/plugin/preview"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/plugin/screen"
-	"github.com/mumoshu/ingress-daemonset-controller/internal/rollout"
 )
 
 func (a *app) plan() *cobra.Command {
@@ -122,10 +121,10 @@ func (c *cluster) preview(ctx context.Context, manifest *unstructured.Unstructur
 	}
 	now := time.Now()
 	checker := &preflighter{cluster: c, documents: documents, notes: notes}
-	if snapshot.Answers, err = checker.answer(ctx, proposed, rollout.Forecast(snapshot, now).Questions); err != nil {
+	if snapshot.Answers, err = checker.answer(ctx, proposed, preview.Forecast(snapshot, now).Questions); err != nil {
 		return nil, err
 	}
-	p.Outlook, p.Notes = rollout.Forecast(snapshot, now), checker.notes
+	p.Rollout, p.Notes = preview.Forecast(snapshot, now), checker.notes
 	p.Seconds = int64(p.Duration.Round(time.Second).Seconds())
 	return p, nil
 }

@@ -14,7 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
-	"github.com/mumoshu/ingress-daemonset-controller/internal/fleet"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/model"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/preflight"
 )
 
@@ -29,8 +29,8 @@ type preflighter struct {
 	notes     []string
 }
 
-func (p *preflighter) answer(ctx context.Context, set *v1alpha1.IngressDaemonSet, questions []fleet.Question) (map[string]fleet.Answer, error) {
-	answers := map[string]fleet.Answer{}
+func (p *preflighter) answer(ctx context.Context, set *v1alpha1.IngressDaemonSet, questions []model.Question) (map[string]model.Answer, error) {
+	answers := map[string]model.Answer{}
 	nodes := 0
 	for _, question := range questions {
 		if question.Preflight == nil {

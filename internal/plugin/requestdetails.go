@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
-	"github.com/mumoshu/ingress-daemonset-controller/internal/phrase"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/text"
 )
 
 // once is the detail of a request that needs nothing but a check of the set.
@@ -114,7 +114,7 @@ func addSkipped(set *v1alpha1.IngressDaemonSet, running map[string]string, nodes
 		}
 	}
 	if len(skipped) == before {
-		return "", fmt.Errorf("nothing to skip: already skipped for this revision: %s", phrase.Some(nodes))
+		return "", fmt.Errorf("nothing to skip: already skipped for this revision: %s", text.Some(nodes))
 	}
 	return strings.Join(skipped, ","), nil
 }

@@ -12,7 +12,7 @@ import (
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 
-	"github.com/mumoshu/ingress-daemonset-controller/internal/phrase"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/text"
 )
 
 // The exit codes besides 0.
@@ -50,7 +50,7 @@ func Run(ctx context.Context, version string, args []string, streams genericioop
 	}
 	label := "error: "
 	for line := range strings.Lines(err.Error()) {
-		fmt.Fprintln(streams.ErrOut, label+phrase.Plain(strings.TrimSpace(line)))
+		fmt.Fprintln(streams.ErrOut, label+text.Plain(strings.TrimSpace(line)))
 		label = "  "
 	}
 	if found := new(verdict); errors.As(err, &found) {

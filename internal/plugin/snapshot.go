@@ -10,14 +10,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
-	"github.com/mumoshu/ingress-daemonset-controller/internal/fleet"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/model"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/snapshot"
 )
 
 // takeSnapshot reads what the controller would, and says what it could not know.
-func (c *cluster) takeSnapshot(ctx context.Context, set *v1alpha1.IngressDaemonSet) (*fleet.Snapshot, []string, error) {
+func (c *cluster) takeSnapshot(ctx context.Context, set *v1alpha1.IngressDaemonSet) (*model.Snapshot, []string, error) {
 	reader := &userReader{cluster: c, namespace: set.Namespace}
-	taken, err := snapshot.Reader{Cached: reader, Live: reader, Policy: fleet.Policy{AllowExcludeLabel: true}}.Take(ctx, set)
+	taken, err := snapshot.Reader{Cached: reader, Live: reader, Policy: model.Policy{AllowExcludeLabel: true}}.Take(ctx, set)
 	var notes []string
 	if reader.partial {
 		notes = append(notes, fmt.Sprintf("you may list sets in namespace %s only, so ports that sets elsewhere hold were not checked", set.Namespace))

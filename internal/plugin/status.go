@@ -73,14 +73,14 @@ func verdictOn(b *board.Board) error {
 }
 
 func (c *cluster) readBoard(ctx context.Context, set *v1alpha1.IngressDaemonSet) (*board.Board, error) {
-	deployments, mailboxes := deploymentList(), &v1alpha1.IngressNodeList{}
+	deployments, ingressNodes := deploymentList(), &v1alpha1.IngressNodeList{}
 	var reads errgroup.Group
 	reads.Go(func() error { return c.List(ctx, deployments, childrenOf(set)...) })
-	reads.Go(func() error { return c.List(ctx, mailboxes, childrenOf(set)...) })
+	reads.Go(func() error { return c.List(ctx, ingressNodes, childrenOf(set)...) })
 	if err := reads.Wait(); err != nil {
 		return nil, err
 	}
-	return board.New(set, pointers(deployments.Items), pointers(mailboxes.Items), time.Now()), nil
+	return board.New(set, pointers(deployments.Items), pointers(ingressNodes.Items), time.Now()), nil
 }
 
 func pointers[T any](items []T) []*T {
@@ -96,7 +96,7 @@ func (a *app) watchStatus(ctx context.Context, c *cluster, set *v1alpha1.Ingress
 	defer f.close()
 	current := f.followSet(ctx, set)
 	deployments := follow[metav1.PartialObjectMetadata](ctx, f, deploymentList(), childrenOf(set)...)
-	mailboxes := follow[v1alpha1.IngressNode](ctx, f, &v1alpha1.IngressNodeList{}, childrenOf(set)...)
+	ingressNodes := follow[v1alpha1.IngressNode](ctx, f, &v1alpha1.IngressNodeList{}, childrenOf(set)...)
 
 	var tick <-chan time.Time
 	update := a.logChanges(all)
@@ -112,7 +112,7 @@ func (a *app) watchStatus(ctx context.Context, c *cluster, set *v1alpha1.Ingress
 		if err != nil {
 			return false, err
 		}
-		b = board.New(set, deployments(), mailboxes(), time.Now())
+		b = board.New(set, deployments(), ingressNodes(), time.Now())
 		if f.cutOff.Load() && b.Outcome == board.InProgress {
 			b.Reason, b.Message = "ConnectionLost", "the API server does not answer, so this may be out of date; still trying"
 		}

@@ -7,14 +7,14 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
-	"github.com/mumoshu/ingress-daemonset-controller/internal/fleet/fleettest"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/model/modeltest"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/revision"
 )
 
 func TestRestoreKeepsWhatIsNoPartOfARevision(t *testing.T) {
 	then, now := &v1alpha1.IngressDaemonSet{}, &v1alpha1.IngressDaemonSet{}
-	fleettest.Edit(t, then, "overrides: [{name: a, patch: {spec: {hostname: a}}}, {name: b, patch: {spec: {hostname: b}}}]")
-	fleettest.Edit(t, now, "overrides: [{name: big, podsPerNode: 4, patch: {spec: {hostname: c}}}, {name: b, podsPerNode: 2}, {name: new, patch: {}}]")
+	modeltest.Edit(t, then, "overrides: [{name: a, patch: {spec: {hostname: a}}}, {name: b, patch: {spec: {hostname: b}}}]")
+	modeltest.Edit(t, now, "overrides: [{name: big, podsPerNode: 4, patch: {spec: {hostname: c}}}, {name: b, podsPerNode: 2}, {name: new, patch: {}}]")
 	stored, err := revision.ContentOf(&then.Spec)
 	require.NoError(t, err)
 

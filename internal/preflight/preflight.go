@@ -16,7 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
-	"github.com/mumoshu/ingress-daemonset-controller/internal/fleet"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/model"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/render"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/revision"
 )
@@ -29,15 +29,15 @@ const (
 
 // Check asks the API server, by dry runs and by reading what the pod refers to or would share its node with. Live must
 // not be a cache.
-func Check(ctx context.Context, writer client.Writer, live client.Reader, set *v1alpha1.IngressDaemonSet, question *fleet.Preflight) fleet.Answer {
+func Check(ctx context.Context, writer client.Writer, live client.Reader, set *v1alpha1.IngressDaemonSet, question *model.Preflight) model.Answer {
 	if err := check(ctx, writer, live, set, question); err != nil {
-		return fleet.Answer{Message: err.Error(), ValidFor: failureValidFor}
+		return model.Answer{Message: err.Error(), ValidFor: failureValidFor}
 	}
-	return fleet.Answer{OK: true, ValidFor: passValidFor}
+	return model.Answer{OK: true, ValidFor: passValidFor}
 }
 
-func check(ctx context.Context, writer client.Writer, live client.Reader, set *v1alpha1.IngressDaemonSet, question *fleet.Preflight) error {
-	intent := &fleet.Intent{Node: &fleet.Node{Name: question.Node}, Template: question.Variant, CheckerPod: question.CheckerPod, Path: v1alpha1.PathDetach, Replicas: 1}
+func check(ctx context.Context, writer client.Writer, live client.Reader, set *v1alpha1.IngressDaemonSet, question *model.Preflight) error {
+	intent := &model.Intent{Node: &model.Node{Name: question.Node}, Template: question.Variant, CheckerPod: question.CheckerPod, Path: v1alpha1.PathDetach, Replicas: 1}
 	deployment := render.NewDeployment(set, intent).After.(*appsv1.Deployment)
 	// A fixed name, because the refusal quotes it, and a message that changed with each try would be written each time.
 	deployment.Name, deployment.OwnerReferences = v1alpha1.Shorten("preflight-"+set.Name, 63, set.Name), nil

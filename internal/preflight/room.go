@@ -17,7 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
-	"github.com/mumoshu/ingress-daemonset-controller/internal/fleet"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/model"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/revision"
 )
 
@@ -31,11 +31,11 @@ const (
 func podsOn(ctx context.Context, live client.Reader, node string) ([]corev1.Pod, error) {
 	var pods corev1.PodList
 	err := live.List(ctx, &pods, &client.ListOptions{FieldSelector: fields.OneTermEqualSelector("spec.nodeName", node), Raw: &metav1.ListOptions{ResourceVersion: "0"}})
-	return slices.DeleteFunc(pods.Items, func(pod corev1.Pod) bool { return pod.Spec.NodeName != node || fleet.Finished(&pod) }), err
+	return slices.DeleteFunc(pods.Items, func(pod corev1.Pod) bool { return pod.Spec.NodeName != node || model.Finished(&pod) }), err
 }
 
 // fits says why the scheduler would find no room for the pods, once the node's old ones have gone.
-func fits(ctx context.Context, live client.Reader, pod *corev1.Pod, question *fleet.Preflight) error {
+func fits(ctx context.Context, live client.Reader, pod *corev1.Pod, question *model.Preflight) error {
 	node := &corev1.Node{}
 	if err := live.Get(ctx, client.ObjectKey{Name: question.Node}, node); err != nil {
 		return fmt.Errorf("reading what %s has room for: %w", question.Node, err)
@@ -48,7 +48,7 @@ func fits(ctx context.Context, live client.Reader, pod *corev1.Pod, question *fl
 	neighbours = slices.DeleteFunc(neighbours, func(other corev1.Pod) bool {
 		preemptable := schedulinghelpers.PodPriority(&other) < schedulinghelpers.PodPriority(pod) && ptr.Deref(pod.Spec.PreemptionPolicy, "") != corev1.PreemptNever
 		ours := other.Namespace == pod.Namespace && slices.Contains(question.Leaving, other.Name)
-		return preemptable || ours || !fleet.Live(&other)
+		return preemptable || ours || !model.Live(&other)
 	})
 	if lack := lacking(pod, question.Room, node, neighbours); lack != "" {
 		return fmt.Errorf("revision %s does not fit on %s: %s; change the template, make room, or run \"kubectl ids skip %s %s\"",
@@ -61,7 +61,7 @@ func fits(ctx context.Context, live client.Reader, pod *corev1.Pod, question *fl
 func lacking(pod *corev1.Pod, count int32, node *corev1.Node, neighbours []corev1.Pod) string {
 	wanted, free := resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{}), node.Status.Allocatable.DeepCopy()
 	for i := range neighbours {
-		if port := fleet.SharedPort(revision.HostPortsOf(&pod.Spec), revision.HostPortsOf(&neighbours[i].Spec)); port != 0 {
+		if port := model.SharedPort(revision.HostPortsOf(&pod.Spec), revision.HostPortsOf(&neighbours[i].Spec)); port != 0 {
 			return fmt.Sprintf("another pod holds host port %d", port)
 		}
 		for name, taken := range resourcehelper.PodRequests(&neighbours[i], resourcehelper.PodResourcesOptions{}) {
@@ -84,12 +84,12 @@ func lacking(pod *corev1.Pod, count int32, node *corev1.Node, neighbours []corev
 }
 
 // PendingPods returns what decides where the cluster's unscheduled pods could go. It is not OK if that is not known.
-func PendingPods(ctx context.Context, live client.Reader) fleet.Answer {
+func PendingPods(ctx context.Context, live client.Reader) model.Answer {
 	pods, err := podsOn(ctx, live, "")
 	if err != nil || len(pods) > maxPendingPods {
-		return fleet.Answer{ValidFor: passValidFor}
+		return model.Answer{ValidFor: passValidFor}
 	}
-	answer := fleet.Answer{OK: true, ValidFor: pendingValidFor}
+	answer := model.Answer{OK: true, ValidFor: pendingValidFor}
 	for _, pod := range pods {
 		if pod.Labels[v1alpha1.SetLabel] == "" && len(pod.Spec.SchedulingGates) == 0 {
 			answer.Pods = append(answer.Pods, corev1.Pod{Spec: corev1.PodSpec{NodeSelector: pod.Spec.NodeSelector, Affinity: pod.Spec.Affinity, Tolerations: pod.Spec.Tolerations}})

@@ -11,9 +11,9 @@ import (
 
 	"github.com/prometheus/client_golang/api"
 	promv1 "github.com/prometheus/client_golang/api/prometheus/v1"
-	"github.com/prometheus/common/model"
+	prommodel "github.com/prometheus/common/model"
 
-	"github.com/mumoshu/ingress-daemonset-controller/internal/fleet"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/model"
 )
 
 const (
@@ -38,12 +38,12 @@ func New(address string) (*Client, error) {
 }
 
 // Highest returns the highest value of an instant query.
-func (c *Client) Highest(ctx context.Context, query string) fleet.Answer {
+func (c *Client) Highest(ctx context.Context, query string) model.Answer {
 	values, err := c.values(ctx, query)
 	if err != nil {
-		return fleet.Answer{Message: err.Error(), ValidFor: interval}
+		return model.Answer{Message: err.Error(), ValidFor: interval}
 	}
-	answer := fleet.Answer{OK: true, ValidFor: interval}
+	answer := model.Answer{OK: true, ValidFor: interval}
 	if slices.ContainsFunc(values, math.IsNaN) {
 		answer.OK, answer.Message = false, "the query gives NaN, as a ratio does when there are no requests"
 	}
@@ -65,9 +65,9 @@ func (c *Client) values(ctx context.Context, query string) ([]float64, error) {
 	}
 	var values []float64
 	switch result := result.(type) {
-	case *model.Scalar:
+	case *prommodel.Scalar:
 		values = append(values, float64(result.Value))
-	case model.Vector:
+	case prommodel.Vector:
 		for _, sample := range result {
 			if sample.Histogram != nil {
 				return nil, errors.New("the query gives a histogram, and must give numbers")

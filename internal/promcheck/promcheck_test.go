@@ -11,10 +11,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/mumoshu/ingress-daemonset-controller/internal/fleet"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/model"
 )
 
-func ask(t *testing.T, code int, body string) fleet.Answer {
+func ask(t *testing.T, code int, body string) model.Answer {
 	const query = `rate(errors{node=~"a|b"}[1m])`
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		assert.Equal(t, "/api/v1/query "+query, r.URL.Path+" "+r.FormValue("query"))
@@ -40,7 +40,7 @@ func vector(values ...string) string {
 
 func TestTheAnswerIsTheHighestValue(t *testing.T) {
 	for body, want := range map[string]float64{vector("0.1", "0.7", "0.2"): 0.7, vector("-2", "-3"): -2, vector("1", "+Inf"): math.Inf(1), result("scalar", `[1, "4"]`): 4} {
-		assert.Equal(t, fleet.Answer{OK: true, Value: &want, ValidFor: interval}, ask(t, http.StatusOK, body))
+		assert.Equal(t, model.Answer{OK: true, Value: &want, ValidFor: interval}, ask(t, http.StatusOK, body))
 	}
 }
 

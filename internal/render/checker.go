@@ -13,7 +13,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
-	"github.com/mumoshu/ingress-daemonset-controller/internal/fleet"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/model"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/revision"
 )
 
@@ -25,18 +25,15 @@ const (
 	accountAnnotation = v1alpha1.Group + "/service-account"
 )
 
-// CheckerName names a set's checker DaemonSet, and its ServiceAccount, Role and RoleBinding.
-func CheckerName(set string) string { return set + "-healthchecker" }
-
 // CheckerHash identifies the checker pod that the spec asks for.
-func CheckerHash(s *fleet.Snapshot) string {
+func CheckerHash(s *model.Snapshot) string {
 	return s.CheckerTemplate(checkerTemplate).Annotations[v1alpha1.SpecHashAnnotation]
 }
 
-func checkerDaemonSet(s *fleet.Snapshot) *appsv1.DaemonSet {
+func checkerDaemonSet(s *model.Snapshot) *appsv1.DaemonSet {
 	template := s.CheckerTemplate(checkerTemplate)
 	daemonSet := &appsv1.DaemonSet{
-		ObjectMeta: childMeta(s.Set, CheckerName(s.Set.Name)),
+		ObjectMeta: childMeta(s.Set, v1alpha1.CheckerName(s.Set.Name)),
 		Spec: appsv1.DaemonSetSpec{
 			Selector: &metav1.LabelSelector{MatchLabels: podLabels(s.Set, v1alpha1.ComponentChecker)},
 			Template: *template,
@@ -53,7 +50,7 @@ func checkerDaemonSet(s *fleet.Snapshot) *appsv1.DaemonSet {
 }
 
 // checkerTemplate declares no port, so that two checkers can share a node and ports can change without a restart.
-func checkerTemplate(s *fleet.Snapshot) *corev1.PodTemplateSpec {
+func checkerTemplate(s *model.Snapshot) *corev1.PodTemplateSpec {
 	set, config := s.Set, s.Set.Spec.HealthChecker
 	security := unprivilegedContainer()
 	security.Capabilities.Add = []corev1.Capability{"NET_ADMIN"} // To read conntrack.
@@ -98,7 +95,7 @@ func checkerTemplate(s *fleet.Snapshot) *corev1.PodTemplateSpec {
 	}
 
 	// What follows is not the patch's to change: a selected node without a checker drops out of the load balancer.
-	mark := fleet.CheckerMark(fleet.Owner(set))
+	mark := model.CheckerMark(model.Owner(set))
 	template.Spec.NodeSelector = map[string]string{mark.Key: mark.Value}
 	template.Spec.NodeName, template.Spec.Affinity = "", nil
 	template.Spec.Tolerations = []corev1.Toleration{{Operator: corev1.TolerationOpExists}}
@@ -115,7 +112,7 @@ func checkerTemplate(s *fleet.Snapshot) *corev1.PodTemplateSpec {
 }
 
 // provenPriorityClass goes by the last good revision, so that a mistyped class in a new one stops no checker.
-func provenPriorityClass(s *fleet.Snapshot) string {
+func provenPriorityClass(s *model.Snapshot) string {
 	if good := s.History.Named(s.Set.Status.CurrentRevision); good != nil {
 		return good.Template.Spec.PriorityClassName
 	}
@@ -126,7 +123,7 @@ func isChecker(container corev1.Container) bool { return container.Name == v1alp
 
 // CheckerPod returns the checker's pod, which a proxy's exit guard depends on. It is nil if the set has no checker, or
 // its image is not known, as in the plugin.
-func CheckerPod(s *fleet.Snapshot) *corev1.PodSpec {
+func CheckerPod(s *model.Snapshot) *corev1.PodSpec {
 	pod := &s.CheckerTemplate(checkerTemplate).Spec
 	if !s.Signals.Checker || !slices.ContainsFunc(pod.Containers, func(c corev1.Container) bool { return isChecker(c) && c.Image != "" }) {
 		return nil
@@ -135,7 +132,7 @@ func CheckerPod(s *fleet.Snapshot) *corev1.PodSpec {
 }
 
 func checkerAccount(set *v1alpha1.IngressDaemonSet) string {
-	return cmp.Or(set.Spec.HealthChecker.ServiceAccountName, CheckerName(set.Name))
+	return cmp.Or(set.Spec.HealthChecker.ServiceAccountName, v1alpha1.CheckerName(set.Name))
 }
 
 func fieldEnv(name, path string) corev1.EnvVar {

@@ -8,7 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
-	"github.com/mumoshu/ingress-daemonset-controller/internal/fleet"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/model"
 )
 
 func TestTheCheckerHasOneCapabilityAndNoOtherPrivilege(t *testing.T) {
@@ -33,7 +33,7 @@ healthChecker:
 	assert.Equal(t, "1Gi", template.Spec.Containers[0].Resources.Limits.Memory().String())
 	assert.Contains(t, template.Spec.Containers[0].Args, "--set=edge")
 	assert.Equal(t, map[string]string{"team": "edge", v1alpha1.SetLabel: "edge", v1alpha1.ComponentLabel: v1alpha1.ComponentChecker}, template.Labels)
-	assert.Equal(t, map[string]string{fleet.CheckerMark("ns/edge").Key: "true"}, template.Spec.NodeSelector)
+	assert.Equal(t, map[string]string{model.CheckerMark("ns/edge").Key: "true"}, template.Spec.NodeSelector)
 	assert.Empty(t, template.Spec.NodeName)
 	assert.Equal(t, []corev1.Toleration{{Operator: corev1.TolerationOpExists}}, template.Spec.Tolerations)
 }

@@ -12,7 +12,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
-	"github.com/mumoshu/ingress-daemonset-controller/internal/fleet"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/model"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/revision"
 )
 
@@ -34,7 +34,7 @@ func NodeLabels(set *v1alpha1.IngressDaemonSet, node string) map[string]string {
 	return labels
 }
 
-func deploymentWrites(s *fleet.Snapshot, intent *fleet.Intent) []Write {
+func deploymentWrites(s *model.Snapshot, intent *model.Intent) []Write {
 	before := intent.Node.Deployment
 	switch {
 	case before == nil && intent.Template == nil:
@@ -70,16 +70,16 @@ func deploymentWrites(s *fleet.Snapshot, intent *fleet.Intent) []Write {
 }
 
 // annotate records the template as the API server has it, webhooks and defaults included, and asks for a resync.
-func annotate(intent *fleet.Intent) []Write {
+func annotate(intent *model.Intent) []Write {
 	before := intent.Node.Deployment
-	record := !intent.Node.Drifted && !fleet.TemplateRecorded(before)
+	record := !intent.Node.Drifted && !model.TemplateRecorded(before)
 	resync := intent.Resync != "" && intent.Resync != before.Annotations[v1alpha1.ResyncAnnotation]
 	if !record && !resync || before.DeletionTimestamp != nil {
 		return nil
 	}
 	after := before.DeepCopy()
 	if record {
-		after.Annotations[v1alpha1.TemplateAnnotation] = fleet.TemplateRecord(before)
+		after.Annotations[v1alpha1.TemplateAnnotation] = model.TemplateRecord(before)
 	}
 	if resync {
 		after.Annotations[v1alpha1.ResyncAnnotation] = intent.Resync
@@ -88,18 +88,18 @@ func annotate(intent *fleet.Intent) []Write {
 }
 
 // needsTemplate never compares the template with the one that we would write, since a webhook may have changed it.
-func needsTemplate(intent *fleet.Intent) bool {
+func needsTemplate(intent *model.Intent) bool {
 	deployment := intent.Node.Deployment
 	return intent.Template != nil && (deployment == nil || !intent.Node.Running.Same(intent.Template))
 }
 
 // needsRecreate is for an update that began in place, found no room and has been detached since.
-func needsRecreate(intent *fleet.Intent) bool {
+func needsRecreate(intent *model.Intent) bool {
 	return intent.Template != nil && intent.Path == v1alpha1.PathDetach && intent.Node.Deployment.Spec.Strategy.Type != appsv1.RecreateDeploymentStrategyType
 }
 
 // NewDeployment returns the write that creates a node's Deployment.
-func NewDeployment(set *v1alpha1.IngressDaemonSet, intent *fleet.Intent) Write {
+func NewDeployment(set *v1alpha1.IngressDaemonSet, intent *model.Intent) Write {
 	node := intent.Node.Name
 	name := set.Name + "-" + node
 	hashed := v1alpha1.Shorten(strings.ReplaceAll(name, ".", "-"), validation.DNS1123LabelMaxLength, set.Name, node)
@@ -120,7 +120,7 @@ func NewDeployment(set *v1alpha1.IngressDaemonSet, intent *fleet.Intent) Write {
 	return Write{After: deployment, OtherName: hashed}
 }
 
-func shape(deployment *appsv1.Deployment, set *v1alpha1.IngressDaemonSet, intent *fleet.Intent) {
+func shape(deployment *appsv1.Deployment, set *v1alpha1.IngressDaemonSet, intent *model.Intent) {
 	annotations, spec := deployment.Annotations, &deployment.Spec
 	delete(annotations, annotations[v1alpha1.SignalAnnotation])
 	delete(annotations, v1alpha1.SignalAnnotation)

@@ -15,7 +15,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
-	"github.com/mumoshu/ingress-daemonset-controller/internal/fleet"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/model"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/prestop"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/revision"
 )
@@ -37,7 +37,7 @@ func exitGuardSeconds(spec *v1alpha1.IngressDaemonSetSpec) int64 {
 	return int64((max(lb.MinDetach(spec.Signals()).Duration(), leastLeaveTime) + lb.DrainTimeout()).Seconds())
 }
 
-func exitGuardSettings(s *fleet.Snapshot) *v1alpha1.ExitGuard {
+func exitGuardSettings(s *model.Snapshot) *v1alpha1.ExitGuard {
 	lb := &s.Set.Spec.LoadBalancer
 	return &v1alpha1.ExitGuard{MinDetachSeconds: lb.MinDetach(s.Signals), DrainTimeoutSeconds: v1alpha1.Seconds(lb.DrainTimeout().Seconds())}
 }
@@ -87,7 +87,7 @@ func NeedsWrapper(set *v1alpha1.IngressDaemonSet, variant *revision.Variant) boo
 
 // addExitGuard makes every container ask the node's checker before it stops. A container has only one preStop hook, so
 // the guard takes that place and then runs what was there.
-func addExitGuard(template *corev1.PodTemplateSpec, set *v1alpha1.IngressDaemonSet, intent *fleet.Intent) {
+func addExitGuard(template *corev1.PodTemplateSpec, set *v1alpha1.IngressDaemonSet, intent *model.Intent) {
 	pod, added := &template.Spec, exitGuardSeconds(&set.Spec)
 	// The set's UID keeps the token from anyone who cannot read the pod.
 	token := v1alpha1.Hash(string(set.UID), intent.Node.Name, intent.Template.Name(), intent.Template.Overrides)
@@ -180,7 +180,7 @@ func sleepBeforeStop(pod *corev1.PodSpec) {
 // a container that outlasts SIGTERM would use up. They must come before the write that takes the pods, since the kubelet
 // keeps the first period that it hears of. In between, the ReplicaSet makes a pod that never runs. So this is done only
 // for the pods that are likely to need it: those that set a period, or have a sidecar.
-func stopInOwnTime(node *fleet.Node) (writes []Write) {
+func stopInOwnTime(node *model.Node) (writes []Write) {
 	if node.Running == nil {
 		return nil
 	}
@@ -189,7 +189,7 @@ func stopInOwnTime(node *fleet.Node) (writes []Write) {
 		return nil
 	}
 	for _, pod := range node.Pods {
-		if fleet.Live(pod) && pod.Status.Phase == corev1.PodRunning && prestop.AddedSeconds(&pod.ObjectMeta) > 0 {
+		if model.Live(pod) && pod.Status.Phase == corev1.PodRunning && prestop.AddedSeconds(&pod.ObjectMeta) > 0 {
 			writes = append(writes, Write{Before: pod, GraceSeconds: ptr.To(max(1, ownGraceSeconds(spec)))})
 		}
 	}

@@ -8,13 +8,13 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/mumoshu/ingress-daemonset-controller/internal/fleet"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/model"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/prestop"
 )
 
 func guardedPod(t *testing.T, pod string) corev1.PodSpec {
 	s := snapshotOf(t, "{healthCheckNodePorts: [10180], template: {spec: {"+pod+"}}}")
-	intent := &fleet.Intent{Node: &fleet.Node{Name: "a"}, Template: s.Update.For(nil), CheckerPod: CheckerPod(s), Replicas: 1}
+	intent := &model.Intent{Node: &model.Node{Name: "a"}, Template: s.Update.For(nil), CheckerPod: CheckerPod(s), Replicas: 1}
 	before := s.Update.JSON()
 	made := NewDeployment(s.Set, intent).After.(*appsv1.Deployment).Spec.Template.Spec
 	assert.Equal(t, before, s.Update.JSON(), "the revision, which all nodes share")

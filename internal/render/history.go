@@ -9,12 +9,12 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
-	"github.com/mumoshu/ingress-daemonset-controller/internal/fleet"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/model"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/revision"
 )
 
 // NewRevisions returns the writes that store the revisions which status is about to name.
-func NewRevisions(s *fleet.Snapshot) []Write {
+func NewRevisions(s *model.Snapshot) []Write {
 	if s.Deleting() {
 		return nil
 	}
@@ -33,7 +33,7 @@ func NewRevisions(s *fleet.Snapshot) []Write {
 
 // History returns the writes that keep the update revision newest, mark the last good one, and prune unused ones.
 // Fallback names one more that is in use, or is "".
-func History(s *fleet.Snapshot, status *v1alpha1.IngressDaemonSetStatus, fallback string) []Write {
+func History(s *model.Snapshot, status *v1alpha1.IngressDaemonSetStatus, fallback string) []Write {
 	if s.Problem != "" || s.Deleting() {
 		return nil
 	}

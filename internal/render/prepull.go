@@ -9,14 +9,14 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
-	"github.com/mumoshu/ingress-daemonset-controller/internal/fleet"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/model"
 )
 
-func prePullWrites(s *fleet.Snapshot, intent *fleet.Intent) []Write {
+func prePullWrites(s *model.Snapshot, intent *model.Intent) []Write {
 	var writes []Write
 	found := false
 	for _, pod := range intent.Node.PrePulls {
-		if fleet.Pulls(pod, intent.PrePull) {
+		if model.Pulls(pod, intent.PrePull) {
 			found = true
 		} else {
 			writes = append(writes, remove(pod)...)
@@ -31,7 +31,7 @@ func prePullWrites(s *fleet.Snapshot, intent *fleet.Intent) []Write {
 // prePullPod has the node's kubelet do for the next variant all that comes before running it: admit its security
 // settings, mount the node's volumes, and pull its images with its own credentials. The command does not exist, so it
 // needs no shell and runs nothing of the image; that the container fails to start shows that the rest went well.
-func prePullPod(s *fleet.Snapshot, intent *fleet.Intent) *corev1.Pod {
+func prePullPod(s *model.Snapshot, intent *model.Intent) *corev1.Pod {
 	set, node, variant := s.Set, intent.Node.Name, intent.PrePull
 	proxy, change := variant.Template.Spec.DeepCopy(), variant.ChangeFrom(intent.Node.Running)
 	pod := &corev1.Pod{

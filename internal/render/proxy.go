@@ -8,7 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
-	"github.com/mumoshu/ingress-daemonset-controller/internal/fleet"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/model"
 )
 
 const (
@@ -19,7 +19,7 @@ const (
 )
 
 // proxyTemplate makes the user's pod behave as a DaemonSet's would on one node.
-func proxyTemplate(set *v1alpha1.IngressDaemonSet, intent *fleet.Intent) corev1.PodTemplateSpec {
+func proxyTemplate(set *v1alpha1.IngressDaemonSet, intent *model.Intent) corev1.PodTemplateSpec {
 	node, variant := intent.Node.Name, intent.Template
 	template := corev1.PodTemplateSpec{
 		ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{}, Annotations: map[string]string{daemonPodAnnotation: "true", evictDaemonAnnotation: "true"}},

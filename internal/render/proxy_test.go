@@ -17,19 +17,19 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
-	"github.com/mumoshu/ingress-daemonset-controller/internal/fleet"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/model"
 )
 
-func snapshotOf(t require.TestingT, spec string) *fleet.Snapshot {
+func snapshotOf(t require.TestingT, spec string) *model.Snapshot {
 	set := &v1alpha1.IngressDaemonSet{ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: "edge", UID: "uid"}}
 	require.NoError(t, yaml.Unmarshal([]byte(spec), &set.Spec))
-	s := fleet.New(&fleet.Objects{Set: set}, fleet.Policy{CheckerImage: "checker:1"})
+	s := model.New(&model.Objects{Set: set}, model.Policy{CheckerImage: "checker:1"})
 	require.Empty(t, s.Problem)
 	return s
 }
 
-func deploymentOn(s *fleet.Snapshot, node string) *appsv1.Deployment {
-	return NewDeployment(s.Set, &fleet.Intent{Node: &fleet.Node{Name: node}, Template: s.Update.For(nil), Replicas: 1}).After.(*appsv1.Deployment)
+func deploymentOn(s *model.Snapshot, node string) *appsv1.Deployment {
+	return NewDeployment(s.Set, &model.Intent{Node: &model.Node{Name: node}, Template: s.Update.For(nil), Replicas: 1}).After.(*appsv1.Deployment)
 }
 
 func TestAPodFitsOnlyItsOwnNodeWhicheverTermMatches(t *testing.T) {

@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
-	"github.com/mumoshu/ingress-daemonset-controller/internal/fleet"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/model"
 )
 
 // Object is any Kubernetes object.
@@ -35,15 +35,15 @@ type Write struct {
 }
 
 // Node returns the writes for one node. Each follows from the ledger alone, so their order does not matter.
-func Node(s *fleet.Snapshot, intent *fleet.Intent) []Write {
-	writes := slices.Concat(mailboxWrites(s, intent), markWrites(s, intent), deploymentWrites(s, intent), prePullWrites(s, intent), karpenterWrites(s, intent))
+func Node(s *model.Snapshot, intent *model.Intent) []Write {
+	writes := slices.Concat(ingressNodeWrites(s, intent), markWrites(s, intent), deploymentWrites(s, intent), prePullWrites(s, intent), karpenterWrites(s, intent))
 	// A Deployment that recreates its pods starts none while a finished one lies about. A DaemonSet removes them too.
 	for _, pod := range intent.Node.Finished {
 		writes = append(writes, remove(pod)...)
 	}
 	if intent.RemoveAdopted {
 		for _, pod := range intent.Node.Adopted {
-			if fleet.Live(pod) && metav1.GetControllerOf(pod) == nil {
+			if model.Live(pod) && metav1.GetControllerOf(pod) == nil {
 				writes = append(writes, Write{Before: pod})
 			}
 		}
@@ -51,14 +51,14 @@ func Node(s *fleet.Snapshot, intent *fleet.Intent) []Write {
 	return writes
 }
 
-func markWrites(s *fleet.Snapshot, intent *fleet.Intent) []Write {
+func markWrites(s *model.Snapshot, intent *model.Intent) []Write {
 	node := intent.Node.Object
 	if node == nil {
 		return nil
 	}
-	marks := fleet.SignalMarks(intent.Signals)
+	marks := model.SignalMarks(intent.Signals)
 	if intent.Reserved {
-		marks = append(marks, fleet.ReservedMark)
+		marks = append(marks, model.ReservedMark)
 	}
 	if marked := s.Remark(node, marks, intent.Checker); marked != nil {
 		return []Write{{Before: node, After: marked}}

@@ -7,7 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 
-	"github.com/mumoshu/ingress-daemonset-controller/internal/fleet"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/model"
 )
 
 // helperCPULimit is the CPU limit of a helper container, where the namespace insists on one.
@@ -16,7 +16,7 @@ var helperCPULimit = resource.MustParse("500m")
 // helperResources sizes each of a helper pod's containers. They request nothing, so the pod fits on a node however full
 // it is, preempts nobody, and frees no room that would make it worth preempting. The namespace's rules come first, or
 // the pod would be refused where the proxy is not.
-func helperResources(limits fleet.Limits, memory string, containers int) corev1.ResourceRequirements {
+func helperResources(limits model.Limits, memory string, containers int) corev1.ResourceRequirements {
 	resources := corev1.ResourceRequirements{
 		Requests: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("0"), corev1.ResourceMemory: resource.MustParse("0")},
 		Limits:   corev1.ResourceList{corev1.ResourceMemory: resource.MustParse(memory)},

@@ -9,7 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
 
-	"github.com/mumoshu/ingress-daemonset-controller/internal/fleet"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/model"
 )
 
 func TestAHelperAsksForAsLittleAsItsNamespaceAllows(t *testing.T) {
@@ -24,7 +24,7 @@ func TestAHelperAsksForAsLittleAsItsNamespaceAllows(t *testing.T) {
 		var limits corev1.LimitRange
 		var wanted corev1.ResourceRequirements
 		require.NoError(t, errors.Join(yaml.Unmarshal([]byte(rules), &limits.Spec.Limits), yaml.Unmarshal([]byte(want), &wanted)))
-		got := helperResources(fleet.Limits{Ranges: []corev1.LimitRange{limits}}, "64Mi", 2)
+		got := helperResources(model.Limits{Ranges: []corev1.LimitRange{limits}}, "64Mi", 2)
 		assert.True(t, Same(&wanted, &got), "%s: %v", rules, &got)
 	}
 }

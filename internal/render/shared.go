@@ -14,7 +14,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
-	"github.com/mumoshu/ingress-daemonset-controller/internal/fleet"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/model"
 )
 
 var checkerRules = []rbacv1.PolicyRule{
@@ -25,16 +25,16 @@ var checkerRules = []rbacv1.PolicyRule{
 
 // Checker returns the writes for the checker's objects. They must be made in order, stopping at an error: if the Role's
 // name is someone else's, binding to it would hand out that someone's rights.
-func Checker(s *fleet.Snapshot, intents []fleet.Intent) []Write {
+func Checker(s *model.Snapshot, intents []model.Intent) []Write {
 	if s.Problem != "" || s.Deleting() {
 		return nil
 	}
 	set, have := s.Set, s.Shared
-	wanted := s.Signals.Checker || slices.ContainsFunc(intents, func(intent fleet.Intent) bool { return intent.Checker })
+	wanted := s.Signals.Checker || slices.ContainsFunc(intents, func(intent model.Intent) bool { return intent.Checker })
 	if !wanted {
 		return slices.Concat(drop(have.Checker), drop(have.RoleBinding), drop(have.Role), drop(have.ServiceAccount))
 	}
-	meta := childMeta(set, CheckerName(set.Name))
+	meta := childMeta(set, v1alpha1.CheckerName(set.Name))
 	binding := &rbacv1.RoleBinding{
 		ObjectMeta: meta,
 		RoleRef:    rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "Role", Name: meta.Name},
@@ -65,7 +65,7 @@ func Checker(s *fleet.Snapshot, intents []fleet.Intent) []Write {
 // checkerResync returns a value that changes with the nodes and with the pods of an earlier DaemonSet of the same name,
 // or "" if the DaemonSet has counted its nodes rightly. Kubernetes takes such a pod for this DaemonSet's when a node
 // gains its label, and does not look again when the pod goes.
-func checkerResync(s *fleet.Snapshot) string {
+func checkerResync(s *model.Snapshot) string {
 	var labelled, leftovers int32
 	for _, n := range s.Nodes {
 		if n.Object != nil && s.CheckerMark.On(n.Object) {
@@ -89,7 +89,7 @@ func BudgetName(set string) string { return set + "-proxies" }
 // DisruptionBudget returns the write for the backstop against evictions while no manager answers. It always allows one
 // node's worth: a budget that allows none stops Karpenter and managed upgrades. It gives a minimum, because for a
 // maximum Kubernetes looks up every pod's Deployment at each change of any pod.
-func DisruptionBudget(s *fleet.Snapshot, intents []fleet.Intent, desiredNodes int32) []Write {
+func DisruptionBudget(s *model.Snapshot, intents []model.Intent, desiredNodes int32) []Write {
 	if s.Problem != "" || s.Deleting() {
 		return nil
 	}

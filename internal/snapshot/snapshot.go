@@ -18,41 +18,41 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
-	"github.com/mumoshu/ingress-daemonset-controller/internal/fleet"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/model"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/render"
 )
 
 // Reader takes snapshots. Cached and Live may be the same.
 type Reader struct {
 	Cached, Live client.Reader
-	Policy       fleet.Policy
+	Policy       model.Policy
 	// AllLive reads the set's children and the Nodes past the cache.
 	AllLive bool
 	// Earlier is the Digest of the set's last snapshot, or nil.
-	Earlier *fleet.Digest
+	Earlier *model.Digest
 }
 
 // Take reads what belongs to a set, mostly from the cache.
-func (r Reader) Take(ctx context.Context, set *v1alpha1.IngressDaemonSet) (*fleet.Snapshot, error) {
+func (r Reader) Take(ctx context.Context, set *v1alpha1.IngressDaemonSet) (*model.Snapshot, error) {
 	objects, err := r.Objects(ctx, set)
 	if err != nil {
 		return nil, err
 	}
-	return fleet.New(objects, r.Policy), nil
+	return model.New(objects, r.Policy), nil
 }
 
 // Objects reads what belongs to a set, and does not arrange it.
-func (r Reader) Objects(ctx context.Context, set *v1alpha1.IngressDaemonSet) (*fleet.Objects, error) {
+func (r Reader) Objects(ctx context.Context, set *v1alpha1.IngressDaemonSet) (*model.Objects, error) {
 	var (
-		sets        v1alpha1.IngressDaemonSetList
-		nodes       corev1.NodeList
-		deployments appsv1.DeploymentList
-		mailboxes   v1alpha1.IngressNodeList
-		pods        corev1.PodList
-		ranges      corev1.LimitRangeList
-		quotas      corev1.ResourceQuotaList
+		sets         v1alpha1.IngressDaemonSetList
+		nodes        corev1.NodeList
+		deployments  appsv1.DeploymentList
+		ingressNodes v1alpha1.IngressNodeList
+		pods         corev1.PodList
+		ranges       corev1.LimitRangeList
+		quotas       corev1.ResourceQuotaList
 	)
-	objects, source := &fleet.Objects{Set: set, Earlier: r.Earlier}, r.Cached
+	objects, source := &model.Objects{Set: set, Earlier: r.Earlier}, r.Cached
 	if r.AllLive {
 		source = r.Live
 	}
@@ -60,7 +60,7 @@ func (r Reader) Objects(ctx context.Context, set *v1alpha1.IngressDaemonSet) (*f
 		r.Cached.List(ctx, &sets, client.UnsafeDisableDeepCopy),
 		source.List(ctx, &nodes, client.UnsafeDisableDeepCopy),
 		source.List(ctx, &deployments, children(set)...),
-		source.List(ctx, &mailboxes, children(set)...),
+		source.List(ctx, &ingressNodes, children(set)...),
 		source.List(ctx, &pods, children(set)...),
 		r.Cached.List(ctx, &ranges, client.InNamespace(set.Namespace), client.UnsafeDisableDeepCopy),
 		r.Cached.List(ctx, &quotas, client.InNamespace(set.Namespace), client.UnsafeDisableDeepCopy),
@@ -69,10 +69,10 @@ func (r Reader) Objects(ctx context.Context, set *v1alpha1.IngressDaemonSet) (*f
 		r.readShared(ctx, objects),
 	)
 	if err != nil {
-		return nil, fmt.Errorf("reading the objects of %s: %w", fleet.Owner(set), err)
+		return nil, fmt.Errorf("reading the objects of %s: %w", model.Owner(set), err)
 	}
-	objects.Sets, objects.Nodes, objects.Deployments, objects.Mailboxes, objects.Pods = sets.Items, nodes.Items, deployments.Items, mailboxes.Items, pods.Items
-	objects.Limits = fleet.Limits{Ranges: ranges.Items, Quotas: quotas.Items}
+	objects.Sets, objects.Nodes, objects.Deployments, objects.IngressNodes, objects.Pods = sets.Items, nodes.Items, deployments.Items, ingressNodes.Items, pods.Items
+	objects.Limits = model.Limits{Ranges: ranges.Items, Quotas: quotas.Items}
 	return objects, nil
 }
 
@@ -81,7 +81,7 @@ func children(set *v1alpha1.IngressDaemonSet) []client.ListOption {
 }
 
 // readRevisions goes past a cache that lacks a revision which status names: a rollback would find nothing to return to.
-func (r Reader) readRevisions(ctx context.Context, objects *fleet.Objects) error {
+func (r Reader) readRevisions(ctx context.Context, objects *model.Objects) error {
 	var list appsv1.ControllerRevisionList
 	if err := r.Cached.List(ctx, &list, children(objects.Set)...); err != nil {
 		return err
@@ -114,7 +114,7 @@ func AdoptSelector(set *v1alpha1.IngressDaemonSet) labels.Selector {
 }
 
 // readAdopted reads live, because the cache holds only our own pods.
-func (r Reader) readAdopted(ctx context.Context, objects *fleet.Objects) error {
+func (r Reader) readAdopted(ctx context.Context, objects *model.Objects) error {
 	selector := AdoptSelector(objects.Set)
 	if selector == nil {
 		return nil
@@ -125,9 +125,9 @@ func (r Reader) readAdopted(ctx context.Context, objects *fleet.Objects) error {
 	return err
 }
 
-func (r Reader) readShared(ctx context.Context, objects *fleet.Objects) error {
+func (r Reader) readShared(ctx context.Context, objects *model.Objects) error {
 	set, shared := objects.Set, &objects.Shared
-	checker := render.CheckerName(set.Name)
+	checker := v1alpha1.CheckerName(set.Name)
 	return errors.Join(
 		child[appsv1.DaemonSet](ctx, r.Cached, set, checker, &shared.Checker),
 		child[corev1.ServiceAccount](ctx, r.Cached, set, checker, &shared.ServiceAccount),
@@ -153,9 +153,9 @@ func child[T any, P object[T]](ctx context.Context, reader client.Reader, set *v
 	return client.IgnoreNotFound(err)
 }
 
-// Refresh replaces one node's Deployment and mailbox in a snapshot with live ones, and if asked the Node too. Several
+// Refresh replaces one node's Deployment and IngressNode in a snapshot with live ones, and if asked the Node too. Several
 // nodes may be refreshed at once; the caller then refreshes their pods, and has the snapshot classify each.
-func (r Reader) Refresh(ctx context.Context, set *v1alpha1.IngressDaemonSet, n *fleet.Node, nodeToo bool) error {
+func (r Reader) Refresh(ctx context.Context, set *v1alpha1.IngressDaemonSet, n *model.Node, nodeToo bool) error {
 	if nodeToo {
 		n.Object = &corev1.Node{}
 		if err := r.Live.Get(ctx, client.ObjectKey{Name: n.Name}, n.Object); apierrors.IsNotFound(err) {
@@ -173,16 +173,16 @@ func (r Reader) Refresh(ctx context.Context, set *v1alpha1.IngressDaemonSet, n *
 	} else if err = r.Live.List(ctx, &deployments, onNode...); len(deployments.Items) > 0 {
 		n.Deployment = &deployments.Items[0]
 	}
-	if spec := &set.Spec; n.Mailbox != nil || spec.HasChecker() || spec.LoadBalancer.Driver != nil {
-		err = errors.Join(err, child(ctx, r.Live, set, v1alpha1.IngressNodeName(set.Name, n.Name), &n.Mailbox))
+	if spec := &set.Spec; n.IngressNode != nil || spec.HasChecker() || spec.LoadBalancer.Driver != nil {
+		err = errors.Join(err, child(ctx, r.Live, set, v1alpha1.IngressNodeName(set.Name, n.Name), &n.IngressNode))
 	}
 	return err
 }
 
 // RefreshPods replaces some nodes' pods with live ones. It makes one request for them all: for each live list the API
 // server goes through the namespace's pods, and may first wait a tenth of a second for its own cache.
-func (r Reader) RefreshPods(ctx context.Context, set *v1alpha1.IngressDaemonSet, nodes []*fleet.Node) error {
-	byHash := make(map[string]*fleet.Node, len(nodes))
+func (r Reader) RefreshPods(ctx context.Context, set *v1alpha1.IngressDaemonSet, nodes []*model.Node) error {
+	byHash := make(map[string]*model.Node, len(nodes))
 	for _, n := range nodes {
 		byHash[v1alpha1.Hash(n.Name)] = n
 	}

@@ -15,7 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
-	"github.com/mumoshu/ingress-daemonset-controller/internal/fleet"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/model"
 )
 
 func holding(t *testing.T, objects ...client.Object) client.Reader {
@@ -57,14 +57,14 @@ func TestNothingOfAnotherSetOrNamespaceIsTakenForOurs(t *testing.T) {
 }
 
 func TestARefreshForgetsWhatOnlyTheCacheStillHolds(t *testing.T) {
-	node := &fleet.Node{
+	node := &model.Node{
 		Name: "a", Object: &corev1.Node{}, Deployment: &appsv1.Deployment{ObjectMeta: named("edge-a", nil)},
-		Mailbox: &v1alpha1.IngressNode{}, Pods: []*corev1.Pod{{}},
+		IngressNode: &v1alpha1.IngressNode{}, Pods: []*corev1.Pod{{}},
 	}
 	reader, set := Reader{Live: holding(t)}, &v1alpha1.IngressDaemonSet{ObjectMeta: named("edge", nil)}
 	require.NoError(t, reader.Refresh(t.Context(), set, node, true))
-	require.NoError(t, reader.RefreshPods(t.Context(), set, []*fleet.Node{node}))
-	assert.Equal(t, &fleet.Node{Name: "a"}, node)
+	require.NoError(t, reader.RefreshPods(t.Context(), set, []*model.Node{node}))
+	assert.Equal(t, &model.Node{Name: "a"}, node)
 }
 
 func TestOneListGivesEachNodeItsOwnPods(t *testing.T) {
@@ -74,7 +74,7 @@ func TestOneListGivesEachNodeItsOwnPods(t *testing.T) {
 		})}
 	}
 	reader := Reader{Live: holding(t, proxy("edge", "a"), proxy("edge", "b"), proxy("edge", "c"), proxy("other", "a"))}
-	nodes := []*fleet.Node{{Name: "a"}, {Name: "b"}}
+	nodes := []*model.Node{{Name: "a"}, {Name: "b"}}
 	require.NoError(t, reader.RefreshPods(t.Context(), &v1alpha1.IngressDaemonSet{ObjectMeta: named("edge", nil)}, nodes))
 	for _, n := range nodes {
 		require.Len(t, n.Pods, 1)

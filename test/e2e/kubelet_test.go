@@ -17,7 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
-	"github.com/mumoshu/ingress-daemonset-controller/internal/fleet"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/model"
 	"github.com/mumoshu/ingress-daemonset-controller/test/lab"
 )
 
@@ -140,7 +140,7 @@ func TestReadinessGateThatWaitsForTheLoadBalancerEndsItsRollout(t *testing.T) {
 		return func(ctx context.Context) error {
 			serving, err := lb.Serving(ctx)
 			for _, pod := range s.pods() {
-				if fleet.Answering(&pod) && !lab.IsReady(pod) && slices.Contains(serving, pod.Spec.NodeName) {
+				if model.Answering(&pod) && !lab.IsReady(pod) && slices.Contains(serving, pod.Spec.NodeName) {
 					patch := fmt.Appendf(nil, `{"status":{"conditions":[{"type":%q,"status":"True"}]}}`, gate)
 					err = errors.Join(err, s.Status().Patch(ctx, &pod, client.RawPatch(types.StrategicMergePatchType, patch)))
 				}

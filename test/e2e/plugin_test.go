@@ -20,7 +20,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
-	"github.com/mumoshu/ingress-daemonset-controller/internal/rollout"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/plugin/preview"
 	"github.com/mumoshu/ingress-daemonset-controller/test/lab"
 )
 
@@ -86,7 +86,7 @@ func TestPluginSteersACanary(t *testing.T) {
 	manifest, err := json.Marshal(next)
 	s.must(err)
 	printed, _ := s.runPlugin(0, string(manifest), "plan", "-f", "-", "-o", "json")
-	var plan rollout.Outlook
+	var plan preview.Rollout
 	s.must(json.Unmarshal([]byte(printed), &plan))
 	require.Len(t, plan.Steps, len(s.Nodes))
 	require.True(t, plan.Steps[0].Canary)

@@ -21,8 +21,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/config"
 	"sigs.k8s.io/controller-runtime/pkg/webhook"
 
-	"github.com/mumoshu/ingress-daemonset-controller/internal/fleet"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/manager"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/model"
 )
 
 const (
@@ -32,7 +32,7 @@ const (
 )
 
 var (
-	defaultPolicy = fleet.Policy{CheckerImage: "checker:1"}
+	defaultPolicy = model.Policy{CheckerImage: "checker:1"}
 	operator      = runningManager{used: map[right]bool{}}
 )
 
@@ -50,7 +50,7 @@ type runningManager struct {
 // request is one that the manager sent to the API server.
 type request struct{ method, path string }
 
-func (m *runningManager) start(policy fleet.Policy) error {
+func (m *runningManager) start(policy model.Policy) error {
 	token, err := tokenFor(systemNamespace, managerName, nil)
 	if err != nil {
 		return err

@@ -20,7 +20,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
-	"github.com/mumoshu/ingress-daemonset-controller/internal/fleet"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/model"
 )
 
 const (
@@ -93,7 +93,7 @@ func (s *scenario) clientAs(user string, groups ...string) client.Client {
 }
 
 // restartManager replaces the manager until the test ends. Meanwhile runs while there is none.
-func (s *scenario) restartManager(policy fleet.Policy, meanwhile ...func()) {
+func (s *scenario) restartManager(policy model.Policy, meanwhile ...func()) {
 	s.t.Cleanup(func() {
 		assert.NoError(s.t, operator.stop())
 		require.NoError(s.t, operator.start(defaultPolicy))

@@ -190,8 +190,8 @@ func TestANewSetHasObservedNoGeneration(t *testing.T) {
 
 func TestAnIngressNodeCannotMoveToAnotherNode(t *testing.T) {
 	s := parallel(t, 0)
-	mailbox := &v1alpha1.IngressNode{ObjectMeta: s.named("edge.a"), Spec: v1alpha1.IngressNodeSpec{NodeName: "a"}}
-	s.create(mailbox)
-	mailbox.Spec.NodeName = "b"
-	assert.ErrorContains(t, cluster.Update(s.ctx, mailbox), "nodeName cannot change")
+	ingressNode := &v1alpha1.IngressNode{ObjectMeta: s.named("edge.a"), Spec: v1alpha1.IngressNodeSpec{NodeName: "a"}}
+	s.create(ingressNode)
+	ingressNode.Spec.NodeName = "b"
+	assert.ErrorContains(t, cluster.Update(s.ctx, ingressNode), "nodeName cannot change")
 }

@@ -20,12 +20,12 @@ const crashingImage = "proxy:crashes"
 // standIn does one round of the work of the controller manager, the scheduler, the kubelets and the checkers.
 func (s *scenario) standIn() error {
 	var (
-		deployments appsv1.DeploymentList
-		checkers    appsv1.DaemonSetList
-		mailboxes   v1alpha1.IngressNodeList
-		pods        corev1.PodList
+		deployments  appsv1.DeploymentList
+		checkers     appsv1.DaemonSetList
+		ingressNodes v1alpha1.IngressNodeList
+		pods         corev1.PodList
 	)
-	for _, list := range []client.ObjectList{&deployments, &checkers, &mailboxes, &pods} {
+	for _, list := range []client.ObjectList{&deployments, &checkers, &ingressNodes, &pods} {
 		if err := cluster.cached.List(s.ctx, list, s.inNamespace(), client.HasLabels{v1alpha1.SetLabel}); err != nil {
 			return err
 		}
@@ -45,11 +45,11 @@ func (s *scenario) standIn() error {
 		}
 	}
 	for _, checker := range checkers.Items {
-		for _, mailbox := range mailboxes.Items {
-			if mailbox.Labels[v1alpha1.SetLabel] == checker.Labels[v1alpha1.SetLabel] {
-				pod := s.podOf(checker.Name, &checker.Spec.Template, mailbox.Spec.NodeName, 0)
+		for _, ingressNode := range ingressNodes.Items {
+			if ingressNode.Labels[v1alpha1.SetLabel] == checker.Labels[v1alpha1.SetLabel] {
+				pod := s.podOf(checker.Name, &checker.Spec.Template, ingressNode.Spec.NodeName, 0)
 				wanted[pod.Name] = pod
-				errs = append(errs, s.report(&mailbox))
+				errs = append(errs, s.report(&ingressNode))
 			}
 		}
 	}
@@ -117,16 +117,16 @@ func started(pod *corev1.Pod) corev1.PodStatus {
 }
 
 // report answers as a checker would that nobody probes.
-func (s *scenario) report(mailbox *v1alpha1.IngressNode) error {
-	if mailbox.Status.ObservedGeneration == mailbox.Generation {
+func (s *scenario) report(ingressNode *v1alpha1.IngressNode) error {
+	if ingressNode.Status.ObservedGeneration == ingressNode.Generation {
 		return nil
 	}
-	mailbox.Status = v1alpha1.IngressNodeStatus{ObservedGeneration: mailbox.Generation, Verdict: v1alpha1.VerdictDetached}
-	if mailbox.Spec.Attached {
-		mailbox.Status.Verdict = v1alpha1.VerdictServing
+	ingressNode.Status = v1alpha1.IngressNodeStatus{ObservedGeneration: ingressNode.Generation, Verdict: v1alpha1.VerdictDetached}
+	if ingressNode.Spec.Attached {
+		ingressNode.Status.Verdict = v1alpha1.VerdictServing
 	}
-	if mailbox.Spec.WatchTraffic {
-		mailbox.Status.Traffic = &v1alpha1.Traffic{State: v1alpha1.TrafficUnseen}
+	if ingressNode.Spec.WatchTraffic {
+		ingressNode.Status.Traffic = &v1alpha1.Traffic{State: v1alpha1.TrafficUnseen}
 	}
-	return cluster.Status().Update(s.ctx, mailbox)
+	return cluster.Status().Update(s.ctx, ingressNode)
 }

@@ -21,7 +21,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
-	"github.com/mumoshu/ingress-daemonset-controller/internal/fleet"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/model"
 )
 
 const excluding = `loadBalancer: {excludeNodeLabel: true, minDetachSeconds: 1}`
@@ -34,7 +34,7 @@ func TestTheEditorRoleGrantsNothingButWritingSets(t *testing.T) {
 	elsewhere.SetNamespace("default")
 	for what, err := range map[string]error{
 		"the ledger":        s.tenant.Status().Patch(s.ctx, set, nothing),
-		"a mailbox":         s.tenant.Patch(s.ctx, &v1alpha1.IngressNode{ObjectMeta: s.named(v1alpha1.IngressNodeName("edge", s.nodes[0]))}, nothing),
+		"an IngressNode":    s.tenant.Patch(s.ctx, &v1alpha1.IngressNode{ObjectMeta: s.named(v1alpha1.IngressNodeName("edge", s.nodes[0]))}, nothing),
 		"a Node":            s.tenant.Patch(s.ctx, s.node(s.nodes[0]), nothing),
 		"another namespace": s.tenant.Create(s.ctx, elsewhere, client.DryRunAll),
 	} {
@@ -69,7 +69,7 @@ func TestTheExcludeLabelIsRefusedWithoutItsFlag(t *testing.T) {
 func TestFlagsAllowTheExcludeLabelAndNarrowTheAnnotationKeys(t *testing.T) {
 	s := alone(t, 1)
 	node := s.nodes[0]
-	s.restartManager(fleet.Policy{AllowExcludeLabel: true, NodeAnnotationPrefixes: []string{"example.com/"}})
+	s.restartManager(model.Policy{AllowExcludeLabel: true, NodeAnnotationPrefixes: []string{"example.com/"}})
 	s.deploy("edge", noFloor, excluding, annotating, awaitingTimestamp)
 	s.submit("other", at(rolling+"annotateNodeToDetach.key", "example.org/detach"))
 	assert.Contains(t, s.awaitStall("other", v1alpha1.ReasonInvalidSpec), `must start with one of ["example.com/"]`)
@@ -140,11 +140,11 @@ func TestACheckerMayReportOnlyOnItsOwnNode(t *testing.T) {
 		require.NoError(t, err)
 		return caller
 	}
-	mailbox := func(node string) *v1alpha1.IngressNode {
+	ingressNode := func(node string) *v1alpha1.IngressNode {
 		return &v1alpha1.IngressNode{ObjectMeta: s.named(v1alpha1.IngressNodeName("edge", node))}
 	}
 	report := func(caller client.Client, node string, options ...client.SubResourceUpdateOption) error {
-		stored := mailbox(node)
+		stored := ingressNode(node)
 		require.NoError(t, cluster.Get(s.ctx, client.ObjectKeyFromObject(stored), stored))
 		stored.Status.Checker = "me"
 		return caller.Status().Update(s.ctx, stored, options...)
@@ -156,7 +156,7 @@ func TestACheckerMayReportOnlyOnItsOwnNode(t *testing.T) {
 	s.awaitRefusal(refusal, func() error { return report(checker, s.nodes[1], client.DryRunAll) })
 	podless := as(nil)
 	s.awaitRefusal(refusal, func() error { return report(podless, s.nodes[0]) })
-	assert.True(t, apierrors.IsForbidden(checker.Update(s.ctx, mailbox(s.nodes[0]))), "the spec is the controller's")
+	assert.True(t, apierrors.IsForbidden(checker.Update(s.ctx, ingressNode(s.nodes[0]))), "the spec is the controller's")
 }
 
 func TestTheManagersPodPassesTheRestrictedLevel(t *testing.T) {

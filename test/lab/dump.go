@@ -40,11 +40,11 @@ func (s *Space) Dump(ctx context.Context) string {
 	for _, set := range sets.Items {
 		section("set "+set.Name, Summary(&set), nil)
 	}
-	var mailboxes v1alpha1.IngressNodeList
-	section("ingressnodes", "", s.List(ctx, &mailboxes, client.InNamespace(s.Namespace)))
-	for _, mailbox := range mailboxes.Items {
-		text, err := yaml.Marshal(map[string]any{"spec": mailbox.Spec, "status": mailbox.Status})
-		section(fmt.Sprintf("ingressnode %s, generation %d", mailbox.Name, mailbox.Generation), string(text), err)
+	var ingressNodes v1alpha1.IngressNodeList
+	section("ingressnodes", "", s.List(ctx, &ingressNodes, client.InNamespace(s.Namespace)))
+	for _, ingressNode := range ingressNodes.Items {
+		text, err := yaml.Marshal(map[string]any{"spec": ingressNode.Spec, "status": ingressNode.Status})
+		section(fmt.Sprintf("ingressnode %s, generation %d", ingressNode.Name, ingressNode.Generation), string(text), err)
 	}
 	kubectl("nodes", 20, "get", "nodes")
 	kubectl("pods", 50, "get", "pods", "--output=wide")

@@ -17,8 +17,7 @@ import (
 	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/portuse"
 	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/verify"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/alarm"
-	"github.com/mumoshu/ingress-daemonset-controller/internal/fleet"
-	"github.com/mumoshu/ingress-daemonset-controller/internal/render"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/model"
 )
 
 // post is one set on one machine: its checker, and how its load balancers hold it.
@@ -61,17 +60,17 @@ func (p *post) proxies() []*corev1.Pod {
 
 func (p *post) answers() bool { return !p.machine.off && countReady(p.proxies()...) > 0 }
 
-func (p *post) mailbox() *v1alpha1.IngressNode {
+func (p *post) ingressNode() *v1alpha1.IngressNode {
 	return get[*v1alpha1.IngressNode](p.w, v1alpha1.IngressNodeName(p.name, p.machine.name))
 }
 
 // sync does the DaemonSet controller's work, and passes on to the checker what its watches would.
 func (p *post) sync() {
 	w, node := p.w, p.machine.node()
-	daemonSet, pod := get[*appsv1.DaemonSet](w, render.CheckerName(p.name)), get[*corev1.Pod](w, p.checkerPod)
+	daemonSet, pod := get[*appsv1.DaemonSet](w, v1alpha1.CheckerName(p.name)), get[*corev1.Pod](w, p.checkerPod)
 	wanted := daemonSet != nil && node != nil && labels.SelectorFromSet(daemonSet.Spec.Template.Spec.NodeSelector).Matches(labels.Set(node.Labels))
 	switch {
-	case wanted && (pod == nil || !fleet.Live(pod)):
+	case wanted && (pod == nil || !model.Live(pod)):
 		p.lingering = p.judge != nil && pod != nil
 		template := daemonSet.Spec.Template
 		template.Spec.NodeName = node.Name
@@ -83,8 +82,8 @@ func (p *post) sync() {
 	case p.machine.off || w.now.Before(p.downUntil):
 		p.judge, p.lingering = nil, false
 	case p.machine.cutOff:
-	case p.judge != nil && (pod == nil || !fleet.Answering(pod)) && (p.lingering && wanted || p.guard.Stopping()):
-	case pod == nil || !fleet.Answering(pod):
+	case p.judge != nil && (pod == nil || !model.Answering(pod)) && (p.lingering && wanted || p.guard.Stopping()):
+	case pod == nil || !model.Answering(pod):
 		p.judge, p.lingering = nil, false
 	case p.lingering && p.judge != nil:
 		memory := p.judge.Memory(w.now)
@@ -105,14 +104,14 @@ func (p *post) sync() {
 	}
 	p.judge.SetAPIAway(p.machine.cutOff, w.now)
 	if !p.machine.cutOff && !p.unaware {
-		mailbox := p.mailbox()
-		if mailbox != nil {
-			p.judge.SetNode(mailbox, w.now)
+		ingressNode := p.ingressNode()
+		if ingressNode != nil {
+			p.judge.SetNode(ingressNode, w.now)
 		}
 		proxies := judge.Proxies(p.machine.pods(), p.name, p.judge.Spec().Adopt)
-		if mailbox != nil {
-			p.portUse.Set(mailbox, w.now)
-			p.verifier.Set(mailbox, slices.DeleteFunc(slices.Clone(proxies), func(pod *corev1.Pod) bool { return len(judge.ReadyPods([]*corev1.Pod{pod})) == 0 }))
+		if ingressNode != nil {
+			p.portUse.Set(ingressNode, w.now)
+			p.verifier.Set(ingressNode, slices.DeleteFunc(slices.Clone(proxies), func(pod *corev1.Pod) bool { return len(judge.ReadyPods([]*corev1.Pod{pod})) == 0 }))
 		}
 		p.judge.SetUnfit(p.verifier.Withholding(), w.now)
 		p.judge.SetReadyPods(judge.ReadyPods(proxies), w.now)
@@ -188,9 +187,9 @@ func (p *post) think() {
 	p.portUse.Report(&status, j.Spec().WatchTraffic, &next)
 	p.verifyPods(&next)
 	p.flowing = status.Traffic != nil && status.Traffic.State == v1alpha1.TrafficFlowing
-	if mailbox := p.mailbox(); mailbox != nil && mailbox.UID == j.UID() && !p.machine.cutOff && !p.mute && status.Verdict != "" && !reflect.DeepEqual(&mailbox.Status, &status) {
+	if ingressNode := p.ingressNode(); ingressNode != nil && ingressNode.UID == j.UID() && !p.machine.cutOff && !p.mute && status.Verdict != "" && !reflect.DeepEqual(&ingressNode.Status, &status) {
 		w.checkerWrites++
-		w.api.replaceStatus(mailbox, reflect.ValueOf(status))
+		w.api.replaceStatus(ingressNode, reflect.ValueOf(status))
 	}
 	if p.guard.CountDue(w.now) {
 		p.guard.Counted(map[netip.Addr]int{}, w.now, w.now)

@@ -18,8 +18,7 @@ import (
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
 	"github.com/mumoshu/ingress-daemonset-controller/controllers"
-	"github.com/mumoshu/ingress-daemonset-controller/internal/fleet"
-	"github.com/mumoshu/ingress-daemonset-controller/internal/render"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/model"
 )
 
 // specEdits are what a user may do to a set at any moment.
@@ -228,7 +227,7 @@ func (m *machine) replace() func() {
 }
 
 func (m *machine) crashProxies() func() {
-	pods := slices.DeleteFunc(m.pods(), func(pod *corev1.Pod) bool { return pod.Labels["app"] == "" || !fleet.Answering(pod) })
+	pods := slices.DeleteFunc(m.pods(), func(pod *corev1.Pod) bool { return pod.Labels["app"] == "" || !model.Answering(pod) })
 	for _, pod := range pods {
 		edit(m.w, pod.Name, func(pod *corev1.Pod) { m.report(pod, crashLooping(pod.Status.ContainerStatuses[0])) })
 	}
@@ -245,8 +244,8 @@ func (m *machine) loseObject() func() {
 	if deployment := get[*appsv1.Deployment](w, e.name+"-"+m.name); deployment != nil && w.chance(0.5) {
 		w.doomed[string(deployment.UID)] = true
 		w.api.delete(deployment)
-	} else if mailbox := e.posts[m.name].mailbox(); mailbox != nil && mailbox.Spec.Backend == nil {
-		w.api.delete(mailbox)
+	} else if ingressNode := e.posts[m.name].ingressNode(); ingressNode != nil && ingressNode.Spec.Backend == nil {
+		w.api.delete(ingressNode)
 	}
 	return func() {}
 }
@@ -273,7 +272,7 @@ func (e *edge) delete() {
 // orphanAndReapply is "kubectl delete --cascade=orphan", and the same manifest a while later.
 func (e *edge) orphanAndReapply() {
 	w, set := e.w, e.set()
-	checkers := get[*appsv1.DaemonSet](w, render.CheckerName(e.name))
+	checkers := get[*appsv1.DaemonSet](w, v1alpha1.CheckerName(e.name))
 	edit(w, e.name, func(set *v1alpha1.IngressDaemonSet) {
 		set.Finalizers = append(set.Finalizers, metav1.FinalizerOrphanDependents)
 	})
@@ -292,7 +291,7 @@ func (e *edge) orphanAndReapply() {
 	})
 	w.await("the set is gone", func() bool { return e.set() == nil })
 	w.run(w.between(0, 10*time.Second))
-	w.require(checkers == nil || !metav1.IsControlledBy(checkers, set) || get[*appsv1.DaemonSet](w, render.CheckerName(e.name)) != nil, "the orphaned checkers are gone")
+	w.require(checkers == nil || !metav1.IsControlledBy(checkers, set) || get[*appsv1.DaemonSet](w, v1alpha1.CheckerName(e.name)) != nil, "the orphaned checkers are gone")
 	e.apply("applied again")
 	w.disturbAll()
 }

@@ -12,7 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
-	"github.com/mumoshu/ingress-daemonset-controller/internal/fleet"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/model"
 )
 
 // react stands in for the watches of Kubernetes' own controllers, the kubelets and the checkers.
@@ -86,7 +86,7 @@ func (w *world) syncDeployment(name string) {
 		current := !slices.ContainsFunc([]string{v1alpha1.RevisionAnnotation, v1alpha1.OverridesAnnotation, v1alpha1.RepairAnnotation, driftAnnotation},
 			func(key string) bool { return pod.Annotations[key] != template.Annotations[key] })
 		switch {
-		case !fleet.Live(pod), fleet.Finished(pod): // Kubernetes misses the end of the old pods while a finished one is left.
+		case !model.Live(pod), model.Finished(pod): // Kubernetes misses the end of the old pods while a finished one is left.
 			oldExiting = oldExiting || !current
 		case current:
 			fresh = append(fresh, pod)
@@ -108,7 +108,7 @@ func (w *world) syncDeployment(name string) {
 	}
 	ready := countReady(slices.Concat(fresh, old)...)
 	for _, pod := range old {
-		if ready-countReady(pod) >= keepReady || !fleet.Answering(pod) {
+		if ready-countReady(pod) >= keepReady || !model.Answering(pod) {
 			ready -= countReady(pod)
 			w.api.delete(pod)
 		}
@@ -136,7 +136,7 @@ func (w *world) must(err error) {
 func countReady(pods ...*corev1.Pod) int {
 	ready := 0
 	for _, pod := range pods {
-		if fleet.Answering(pod) {
+		if model.Answering(pod) {
 			ready++
 		}
 	}

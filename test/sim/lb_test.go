@@ -14,7 +14,7 @@ import (
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
 	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/judge"
-	"github.com/mumoshu/ingress-daemonset-controller/internal/fleet"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/model"
 	"github.com/mumoshu/ingress-daemonset-controller/test/haproxy"
 )
 
@@ -247,9 +247,9 @@ func (s *server) followAnnotation() bool {
 	return true
 }
 
-func (m *manager) callDriver(_ context.Context, _, _ string, backend *v1alpha1.Backend) fleet.Answer {
+func (m *manager) callDriver(_ context.Context, _, _ string, backend *v1alpha1.Backend) model.Answer {
 	w := m.w
-	failure := fleet.Answer{Message: "the driver is having trouble", ValidFor: w.between(time.Second, 10*time.Second)}
+	failure := model.Answer{Message: "the driver is having trouble", ValidFor: w.between(time.Second, 10*time.Second)}
 	if w.chance(w.faults.driver) {
 		return failure
 	}
@@ -265,13 +265,13 @@ func (m *manager) callDriver(_ context.Context, _, _ string, backend *v1alpha1.B
 	if w.chance(w.faults.driver) {
 		return failure
 	}
-	return fleet.Answer{OK: true}
+	return model.Answer{OK: true}
 }
 
 // query is a Prometheus whose error rate is 1 while an erring pod runs. A query is a pattern for "<set> <node>".
-func (w *world) query(_ context.Context, query string) fleet.Answer {
+func (w *world) query(_ context.Context, query string) model.Answer {
 	erringPods := all(w, func(pod *corev1.Pod) bool {
-		return fleet.Answering(pod) && behaviourOf(&pod.Spec) == erring && regexp.MustCompile(query).MatchString(pod.Labels["app"]+" "+pod.Spec.NodeName)
+		return model.Answering(pod) && behaviourOf(&pod.Spec) == erring && regexp.MustCompile(query).MatchString(pod.Labels["app"]+" "+pod.Spec.NodeName)
 	})
-	return fleet.Answer{OK: !w.chance(w.faults.driver), Value: new(float64(min(1, len(erringPods)))), ValidFor: 5 * time.Second}
+	return model.Answer{OK: !w.chance(w.faults.driver), Value: new(float64(min(1, len(erringPods)))), ValidFor: 5 * time.Second}
 }

@@ -74,7 +74,7 @@ func TestCountdownEndsWhileNoManagerRuns(t *testing.T) {
 	w, e := story(t, 1, behind(stateCheck))
 	e.release(works)
 	next := e.posts["node-2"]
-	w.await("node-2 counts down", func() bool { return next.mailbox().Spec.Countdown > 0 })
+	w.await("node-2 counts down", func() bool { return next.ingressNode().Spec.Countdown > 0 })
 	w.managers[0].stop()
 	w.run(aftermath)
 

@@ -10,7 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
-	"github.com/mumoshu/ingress-daemonset-controller/internal/fleet"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/model"
 )
 
 // behaviour is what an image does. It is the part of the image's name before the colon.
@@ -112,7 +112,7 @@ func (m *machine) sync() {
 	for _, pod := range m.pods() {
 		switch {
 		case slices.ContainsFunc(m.w.edges, func(e *edge) bool { return e.isProxy(pod) && e.posts[m.name].holds(pod) }):
-		case !fleet.Live(pod):
+		case !model.Live(pod):
 			m.later("exit/"+pod.Name, m.exitDelay+m.w.between(50*time.Millisecond, time.Second), func() {
 				if gone := get[*corev1.Pod](m.w, pod.Name); gone != nil && gone.UID == pod.UID {
 					m.w.api.commit(gone, nil)
@@ -120,7 +120,7 @@ func (m *machine) sync() {
 			})
 		case pod.Spec.NodeName == "":
 			m.schedule(pod)
-		case len(pod.Status.ContainerStatuses) == 0 && !fleet.Finished(pod):
+		case len(pod.Status.ContainerStatuses) == 0 && !model.Finished(pod):
 			m.later("start/"+pod.Name, m.w.between(200*time.Millisecond, 2*time.Second), func() { m.start(pod.Name) })
 		}
 	}
@@ -145,7 +145,7 @@ func (m *machine) schedule(pod *corev1.Pod) {
 	for _, e := range m.w.edges {
 		if e.isProxy(pod) && (m.full || pod.Spec.HostNetwork) {
 			barred = barred || slices.ContainsFunc(m.pods(), func(other *corev1.Pod) bool {
-				return other.Spec.NodeName != "" && e.isProxy(other) && !fleet.Finished(other) && (m.full || other.Spec.HostNetwork)
+				return other.Spec.NodeName != "" && e.isProxy(other) && !model.Finished(other) && (m.full || other.Spec.HostNetwork)
 			})
 		}
 	}
@@ -160,7 +160,7 @@ func (m *machine) schedule(pod *corev1.Pod) {
 
 func (m *machine) start(name string) {
 	edit(m.w, name, func(pod *corev1.Pod) {
-		if !fleet.Live(pod) {
+		if !model.Live(pod) {
 			return
 		}
 		container := corev1.ContainerStatus{Name: pod.Spec.Containers[0].Name, Image: pod.Spec.Containers[0].Image}
@@ -212,7 +212,7 @@ func (m *machine) timestamp() metav1.Time { return metav1.NewTime(m.w.now).Rfc33
 func (m *machine) crashLater(pod *corev1.Pod) {
 	change := func(apply func(*corev1.ContainerStatus)) (running bool) {
 		edit(m.w, pod.Name, func(now *corev1.Pod) {
-			if running = now.UID == pod.UID && fleet.Live(now) && !fleet.Finished(now) && len(now.Status.ContainerStatuses) > 0 && m.inTouch(); running {
+			if running = now.UID == pod.UID && model.Live(now) && !model.Finished(now) && len(now.Status.ContainerStatuses) > 0 && m.inTouch(); running {
 				container := now.Status.ContainerStatuses[0]
 				apply(&container)
 				m.report(now, container)
@@ -252,7 +252,7 @@ func (m *machine) lose(power bool) {
 
 func (m *machine) revive() {
 	if m.off {
-		for _, pod := range slices.DeleteFunc(m.pods(), fleet.Finished) {
+		for _, pod := range slices.DeleteFunc(m.pods(), model.Finished) {
 			edit(m.w, pod.Name, func(pod *corev1.Pod) { pod.Status = corev1.PodStatus{} })
 		}
 	}

@@ -22,7 +22,7 @@ import (
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
 	"github.com/mumoshu/ingress-daemonset-controller/controllers"
-	"github.com/mumoshu/ingress-daemonset-controller/internal/fleet"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/model"
 )
 
 const namespace = "edge"
@@ -62,11 +62,11 @@ func (w *world) startManager() *manager {
 	m.skew = w.between(-w.faults.skew, w.faults.skew)
 	m.reconciler = &controllers.Reconciler{
 		Client: &connection{m: m, view: m.cache, listed: map[reflect.Type]listing{}}, Live: &connection{m: m, view: w.api.shelf},
-		Policy: fleet.Policy{CheckerImage: "checker", AllowExcludeLabel: true}, Clock: m, Events: &events.FakeRecorder{}, Workers: 1,
+		Policy: model.Policy{CheckerImage: "checker", AllowExcludeLabel: true}, Clock: m, Events: &events.FakeRecorder{}, Workers: 1,
 		CallDriver: m.callDriver,
 		Query:      w.query,
-		ReadLog: func(_ context.Context, crash *fleet.Crash) fleet.Answer {
-			return fleet.Answer{OK: true, Lines: []string{"last words of " + crash.Container.Image}}
+		ReadLog: func(_ context.Context, crash *model.Crash) model.Answer {
+			return model.Answer{OK: true, Lines: []string{"last words of " + crash.Container.Image}}
 		},
 		Enqueue: func(key client.ObjectKey) { m.enqueue(key.Name, 0) },
 		Spawn: func(call func()) {

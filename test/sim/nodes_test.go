@@ -13,7 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
-	"github.com/mumoshu/ingress-daemonset-controller/internal/fleet"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/model"
 )
 
 var updatePhases = []v1alpha1.NodePhase{v1alpha1.NodePreparing, v1alpha1.NodeDetaching, v1alpha1.NodeUpdating, v1alpha1.NodeAttaching}
@@ -32,7 +32,7 @@ func TestNodeDeletedInEachPhaseFreesItsSlotAndLeavesNothing(t *testing.T) {
 		register := m.suffer("is deleted")
 		e.awaitServing(5)
 		assert.Nil(t, get[*appsv1.Deployment](w, "a-"+m.name), phase)
-		assert.Nil(t, e.posts[m.name].mailbox(), phase)
+		assert.Nil(t, e.posts[m.name].ingressNode(), phase)
 		assert.Empty(t, m.pods(), phase)
 
 		register()
@@ -184,7 +184,7 @@ func TestOrphanedPodsServeOnAndAreTakenBackWithNoRestart(t *testing.T) {
 	pods := all[*corev1.Pod](w, nil)
 	e.orphanAndReapply()
 	e.awaitServing(6)
-	assert.Equal(t, pods, all(w, fleet.Live))
+	assert.Equal(t, pods, all(w, model.Live))
 	assert.False(t, slices.ContainsFunc(w.api.everything(), func(object client.Object) bool { return e.owns(object) && len(object.GetOwnerReferences()) == 0 }))
 }
 

@@ -11,7 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
-	"github.com/mumoshu/ingress-daemonset-controller/internal/fleet"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/model"
 )
 
 // aftermath is how long a disturbance may take to show at a load balancer and in a lagging cache.
@@ -37,7 +37,7 @@ func (w *world) checkWrite(before, after client.Object) {
 	for _, e := range w.edges {
 		switch object := after.(type) {
 		case *corev1.Pod:
-			if old, _ := before.(*corev1.Pod); old != nil && e.isProxy(old) && fleet.Answering(old) && !fleet.Live(object) {
+			if old, _ := before.(*corev1.Pod); old != nil && e.isProxy(old) && model.Answering(old) && !model.Live(object) {
 				e.posts[old.Spec.NodeName].checkNoLoss(old)
 			}
 		case *appsv1.Deployment:
@@ -60,7 +60,7 @@ func (w *world) checkWrite(before, after client.Object) {
 func (p *post) checkGuardedStop(s *stopping) {
 	w, pod := p.w, get[*corev1.Pod](p.w, s.pod.Name)
 	w.guardedStops, w.longestHold = w.guardedStops+1, max(w.longestHold, w.now.Sub(s.since))
-	if pod == nil || !fleet.HeldByExitGuard(pod) || p.machine.off {
+	if pod == nil || !model.HeldByExitGuard(pod) || p.machine.off {
 		return
 	}
 	if p.isEndpoint(s) && w.now.Sub(s.lastConnection) < 3*trafficGap && p.answers() {
@@ -79,7 +79,7 @@ func (p *post) checkGuardedStop(s *stopping) {
 func (e *edge) requireNoDrift() {
 	e.w.t.Helper()
 	for _, pod := range all(e.w, e.isProxy) {
-		e.w.require(pod.Annotations[driftAnnotation] == "" || !fleet.Live(pod), "%s runs a template that someone else edited", pod.Name)
+		e.w.require(pod.Annotations[driftAnnotation] == "" || !model.Live(pod), "%s runs a template that someone else edited", pod.Name)
 	}
 }
 

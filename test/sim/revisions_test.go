@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
-	"github.com/mumoshu/ingress-daemonset-controller/internal/fleet"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/model"
 )
 
 // foundOut reports whether the set has the means to tell, on the first node, that an image is broken.
@@ -127,7 +127,7 @@ func TestRestartOfANewPodHoldsTheRollout(t *testing.T) {
 	}
 	w.await("a pod crashes", func() bool {
 		return len(all(w, func(pod *corev1.Pod) bool {
-			crash, _ := fleet.Restart(pod, w.now)
+			crash, _ := model.Restart(pod, w.now)
 			return crash != nil && e.isProxy(pod)
 		})) > 0
 	})
@@ -218,7 +218,7 @@ func TestPodThatTheKubeletRejectsFailsItsRevisionAtOnce(t *testing.T) {
 	w.run(10 * time.Second)
 	assert.Contains(t, e.message(), "SysctlForbidden: Pod was rejected: forbidden sysctl")
 	e.awaitRollback("works:0")
-	assert.Empty(t, all(w, fleet.Finished))
+	assert.Empty(t, all(w, model.Finished))
 }
 
 func TestDetachThatTimedOutDoesNotStandInTheWayOfARollback(t *testing.T) {

@@ -16,7 +16,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
-	"github.com/mumoshu/ingress-daemonset-controller/internal/rollout"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/plugin/preview"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/snapshot"
 )
 
@@ -147,7 +147,7 @@ func TestNodeThatSetOutWithNoSlotGoesBackInWhenItsPodRecovers(t *testing.T) {
 	w.await("the revision has proved itself", func() bool { return e.nodeIn(v1alpha1.NodeDetaching) == w.machines[1] })
 	last := w.machines[5]
 	mend := last.suffer("has its proxies crash")
-	w.await("it sets out", func() bool { return !e.posts[last.name].mailbox().Spec.Attached })
+	w.await("it sets out", func() bool { return !e.posts[last.name].ingressNode().Spec.Attached })
 
 	mend()
 	w.await("its pod is ready", e.posts[last.name].answers)
@@ -292,18 +292,18 @@ func TestForecastAgreesWithWhatHappens(t *testing.T) {
 		live := &connection{m: w.managers[0], view: w.api.shelf}
 		view, err := snapshot.Reader{Cached: live, Live: live}.Take(context.Background(), e.set())
 		require.NoError(t, err)
-		outlook, began := rollout.Forecast(view, w.now), w.now
+		planned, began := preview.Forecast(view, w.now), w.now
 		var foretold []string
-		for _, step := range outlook.Steps {
-			if step.Action == rollout.ActionUpdate {
+		for _, step := range planned.Steps {
+			if step.Action == preview.ActionUpdate {
 				foretold = append(foretold, step.Node)
 				assert.Equal(t, seed%4 == 2, step.Path == v1alpha1.PathInPlace)
 			}
 		}
-		assert.Empty(t, outlook.Concerns)
+		assert.Empty(t, planned.Concerns)
 		assert.Equal(t, foretold, e.updateOrder(), "seed %d", seed)
-		assert.Equal(t, outlook.To, e.set().Status.CurrentRevision)
-		took, estimated = took+w.now.Sub(began), estimated+outlook.Duration
+		assert.Equal(t, planned.To, e.set().Status.CurrentRevision)
+		took, estimated = took+w.now.Sub(began), estimated+planned.Duration
 	}
 	assert.InEpsilon(t, took.Seconds(), estimated.Seconds(), 0.25)
 }

@@ -14,7 +14,7 @@ import (
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
 	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/exitguard"
-	"github.com/mumoshu/ingress-daemonset-controller/internal/fleet"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/model"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/prestop"
 )
 
@@ -31,7 +31,7 @@ type stopping struct {
 
 // holds reports whether a terminating pod's hook has yet to return. The kubelet calls it the first time that it asks.
 func (p *post) holds(pod *corev1.Pod) bool {
-	if !fleet.HeldByExitGuard(pod) || p.signalled[pod.UID] {
+	if !model.HeldByExitGuard(pod) || p.signalled[pod.UID] {
 		return false
 	}
 	if p.stopping[pod.UID] == nil {
@@ -67,13 +67,13 @@ func (p *post) collectHooks() {
 // running returns the proxies that would answer a request.
 func (p *post) running() []*corev1.Pod {
 	return slices.DeleteFunc(p.proxies(), func(pod *corev1.Pod) bool {
-		return p.machine.off || !fleet.Answering(pod) && (!fleet.HeldByExitGuard(pod) || p.signalled[pod.UID])
+		return p.machine.off || !model.Answering(pod) && (!model.HeldByExitGuard(pod) || p.signalled[pod.UID])
 	})
 }
 
 // route plays a kube-proxy that lags: it passes a connection to each of the node's endpoints in turn.
 func (p *post) route() {
-	endpoints := slices.DeleteFunc(p.running(), func(pod *corev1.Pod) bool { return !fleet.Live(pod) && !p.isEndpoint(p.stopping[pod.UID]) })
+	endpoints := slices.DeleteFunc(p.running(), func(pod *corev1.Pod) bool { return !model.Live(pod) && !p.isEndpoint(p.stopping[pod.UID]) })
 	if len(endpoints) == 0 {
 		return
 	}
@@ -115,7 +115,7 @@ const driftAnnotation = "example.com/edited"
 // editDeployments gets past the admission policy. Drift in the moment before a template is recorded would be accepted.
 func (m *machine) editDeployments() {
 	for _, e := range m.w.edges {
-		if deployment := get[*appsv1.Deployment](m.w, e.name+"-"+m.name); deployment == nil || !fleet.TemplateRecorded(deployment) {
+		if deployment := get[*appsv1.Deployment](m.w, e.name+"-"+m.name); deployment == nil || !model.TemplateRecorded(deployment) {
 			continue
 		}
 		for _, pod := range e.posts[m.name].proxies() {
@@ -128,7 +128,7 @@ func (m *machine) editDeployments() {
 // finishPods ends the proxies for good, as a graceful shutdown of the machine does.
 func (m *machine) finishPods() {
 	for _, pod := range m.pods() {
-		if pod.Labels["app"] != "" && len(pod.OwnerReferences) > 0 && fleet.Answering(pod) {
+		if pod.Labels["app"] != "" && len(pod.OwnerReferences) > 0 && model.Answering(pod) {
 			edit(m.w, pod.Name, func(pod *corev1.Pod) {
 				m.report(pod, corev1.ContainerStatus{State: corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{Reason: "Completed"}}})
 				pod.Status.Phase = corev1.PodSucceeded
@@ -230,7 +230,7 @@ func TestFinishedPodDoesNotHangTheNextRollout(t *testing.T) {
 	w.machines[0].suffer("has its pods finish")
 	w.run(aftermath)
 	e.timeRollout()
-	assert.Empty(t, all(w, func(pod *corev1.Pod) bool { return e.isProxy(pod) && fleet.Finished(pod) }))
+	assert.Empty(t, all(w, func(pod *corev1.Pod) bool { return e.isProxy(pod) && model.Finished(pod) }))
 }
 
 func TestDrainOfASetWithNoSignalEnds(t *testing.T) {

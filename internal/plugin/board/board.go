@@ -80,14 +80,14 @@ func OutcomeOf(set *v1alpha1.IngressDaemonSet) Outcome {
 	return InProgress
 }
 
-// New makes a Board from a set, the metadata of its Deployments and its mailboxes.
-func New(set *v1alpha1.IngressDaemonSet, deployments []*metav1.PartialObjectMetadata, mailboxes []*v1alpha1.IngressNode, now time.Time) *Board {
+// New makes a Board from a set, the metadata of its Deployments and its IngressNodes.
+func New(set *v1alpha1.IngressDaemonSet, deployments []*metav1.PartialObjectMetadata, ingressNodes []*v1alpha1.IngressNode, now time.Time) *Board {
 	status := &set.Status
 	b := &Board{
 		Namespace: set.Namespace, Name: set.Name, Outcome: OutcomeOf(set), Phase: status.Phase,
 		CurrentRevision: status.CurrentRevision, UpdateRevision: status.UpdateRevision,
 		Desired: int(status.DesiredNodes), Updated: int(status.UpdatedNodes), Serving: int(status.ServingNodes),
-		Nodes: nodesOf(set, deployments, mailboxes),
+		Nodes: nodesOf(set, deployments, ingressNodes),
 	}
 	ready := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionReady)
 	if ready == nil || status.ObservedGeneration < set.Generation {
@@ -102,7 +102,7 @@ func New(set *v1alpha1.IngressDaemonSet, deployments []*metav1.PartialObjectMeta
 	return b
 }
 
-func nodesOf(set *v1alpha1.IngressDaemonSet, deployments []*metav1.PartialObjectMetadata, mailboxes []*v1alpha1.IngressNode) []Node {
+func nodesOf(set *v1alpha1.IngressDaemonSet, deployments []*metav1.PartialObjectMetadata, ingressNodes []*v1alpha1.IngressNode) []Node {
 	byName := map[string]*Node{}
 	named := func(name string) *Node {
 		if byName[name] == nil {
@@ -113,9 +113,9 @@ func nodesOf(set *v1alpha1.IngressDaemonSet, deployments []*metav1.PartialObject
 	for _, deployment := range deployments {
 		named(deployment.Annotations[v1alpha1.NodeAnnotation]).Revision = deployment.Annotations[v1alpha1.RevisionAnnotation]
 	}
-	for _, mailbox := range mailboxes {
-		if len(mailbox.Spec.HealthPorts) > 0 {
-			named(mailbox.Spec.NodeName).read(mailbox)
+	for _, ingressNode := range ingressNodes {
+		if len(ingressNode.Spec.HealthPorts) > 0 {
+			named(ingressNode.Spec.NodeName).read(ingressNode)
 		}
 	}
 	for _, skipped := range set.Status.SkippedNodes {
@@ -135,13 +135,13 @@ func nodesOf(set *v1alpha1.IngressDaemonSet, deployments []*metav1.PartialObject
 	return nodes
 }
 
-func (n *Node) read(mailbox *v1alpha1.IngressNode) {
-	report := &mailbox.Status
+func (n *Node) read(ingressNode *v1alpha1.IngressNode) {
+	report := &ingressNode.Status
 	n.Phase = cmp.Or(string(report.Verdict), phaseStarting)
 	n.Probers = max(int(report.ProberCount), len(report.Probers))
 	serving := report.Verdict == v1alpha1.VerdictServing
 	for i, prober := range report.Probers {
-		counted := serving && prober.Successes >= mailbox.Spec.HealthyThreshold || !serving && prober.Failures < mailbox.Spec.UnhealthyThreshold
+		counted := serving && prober.Successes >= ingressNode.Spec.HealthyThreshold || !serving && prober.Failures < ingressNode.Spec.UnhealthyThreshold
 		if prober.View == v1alpha1.ViewUp || prober.View == "" && counted {
 			n.ProbersUp++
 			if i == len(report.Probers)-1 && serving {
@@ -149,7 +149,7 @@ func (n *Node) read(mailbox *v1alpha1.IngressNode) {
 			}
 		}
 	}
-	if traffic := report.Traffic; traffic != nil && !mailbox.Spec.Attached && traffic.State != v1alpha1.TrafficBlind {
+	if traffic := report.Traffic; traffic != nil && !ingressNode.Spec.Attached && traffic.State != v1alpha1.TrafficBlind {
 		n.Connections = &traffic.OpenConnections
 	}
 }

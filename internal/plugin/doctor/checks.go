@@ -8,10 +8,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
-	"github.com/mumoshu/ingress-daemonset-controller/internal/fleet"
-	"github.com/mumoshu/ingress-daemonset-controller/internal/phrase"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/model"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/plugin/preview"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/revision"
-	"github.com/mumoshu/ingress-daemonset-controller/internal/rollout"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/text"
 )
 
 var checks = []func(*exam){
@@ -29,18 +29,18 @@ func controllerAnswers(e *exam) {
 
 // nextRolloutRuns forecasts a restart, so that what would stall one shows while the set is at rest.
 func nextRolloutRuns(e *exam) {
-	outlook := rollout.Forecast(restarted(e.snapshot, e.now), e.now)
-	for _, concern := range outlook.Concerns {
+	planned := preview.Forecast(restarted(e.snapshot, e.now), e.now)
+	for _, concern := range planned.Concerns {
 		severity := Problem
 		if concern.Reason == v1alpha1.ReasonAwaitingAdoption {
 			severity = Advice
 		}
 		e.find(severity, concern.Reason, "%s", concern.Message)
 	}
-	if !slices.ContainsFunc(outlook.Steps, func(step rollout.Step) bool { return step.Path == v1alpha1.PathDetach }) {
+	if !slices.ContainsFunc(planned.Steps, func(step preview.Step) bool { return step.Path == v1alpha1.PathDetach }) {
 		return
 	}
-	if outlook.Budget >= outlook.Desired && outlook.Floor == 0 {
+	if planned.Budget >= planned.Desired && planned.Floor == 0 {
 		e.find(Problem, "AllNodesAtOnce", "a rollout may take every node out at once: add nodes, lower the budget, or raise minAvailableNodes")
 	}
 	if unavailable, _ := e.spec.UpdateStrategy.RollingUpdate.PodLimits(e.spec.Pods()); len(e.Signals) == 0 && unavailable >= int(e.spec.Pods()) {
@@ -49,7 +49,7 @@ func nextRolloutRuns(e *exam) {
 }
 
 // restarted returns the snapshot as it would be with a change to every pod, and no pause.
-func restarted(snapshot *fleet.Snapshot, now time.Time) *fleet.Snapshot {
+func restarted(snapshot *model.Snapshot, now time.Time) *model.Snapshot {
 	if snapshot.Problem != "" {
 		return snapshot
 	}
@@ -66,18 +66,18 @@ func restarted(snapshot *fleet.Snapshot, now time.Time) *fleet.Snapshot {
 	return &next
 }
 
-func checkerUp(n *fleet.Node) bool {
+func checkerUp(n *model.Node) bool {
 	return n.CheckerUp() && n.LastReport().Verdict != ""
 }
 
 func checkersUp(e *exam) {
-	if down := e.nodesWhere(func(n *fleet.Node) bool { return !checkerUp(n) }); len(down) > 0 && e.spec.HasChecker() {
-		e.find(Problem, v1alpha1.ReasonCheckerUnavailable, "no health checker is up on %s: see \"kubectl -n %s describe daemonset %s-healthchecker\"", phrase.Some(down), e.Namespace, e.Name)
+	if down := e.nodesWhere(func(n *model.Node) bool { return !checkerUp(n) }); len(down) > 0 && e.spec.HasChecker() {
+		e.find(Problem, v1alpha1.ReasonCheckerUnavailable, "no health checker is up on %s: see \"kubectl -n %s describe daemonset %s-healthchecker\"", text.Some(down), e.Namespace, e.Name)
 	}
 }
 
 func everyNodeProbed(e *exam) {
-	unprobed := e.nodesWhere(func(n *fleet.Node) bool { return checkerUp(n) && len(n.LastReport().Probers) == 0 })
+	unprobed := e.nodesWhere(func(n *model.Node) bool { return checkerUp(n) && len(n.LastReport().Probers) == 0 })
 	switch {
 	case !e.spec.HasChecker():
 	case len(e.Probers) == 0 && len(unprobed) > 0:
@@ -88,11 +88,11 @@ func everyNodeProbed(e *exam) {
 		e.find(severity, "NoProbers", "no load balancer probes port %d, so none would see a detach: point its health check at that port, path /ok, "+
 			"and see that no firewall or proberCIDRs keeps it out", e.spec.HealthCheckNodePorts[0])
 	case len(unprobed) > 0:
-		e.find(Advice, "NodesUnprobed", "no load balancer probes %s: add them to it, or narrow nodeSelector", phrase.Some(unprobed))
+		e.find(Advice, "NodesUnprobed", "no load balancer probes %s: add them to it, or narrow nodeSelector", text.Some(unprobed))
 	}
-	probed := len(e.nodesWhere(func(n *fleet.Node) bool { return len(n.LastReport().Probers) > 0 }))
+	probed := len(e.nodesWhere(func(n *model.Node) bool { return len(n.LastReport().Probers) > 0 }))
 	if partial := e.probersWhere(func(p *Prober) bool { return len(p.Nodes) < probed }); len(partial) > 0 {
-		e.find(Advice, "ProbersDiffer", "only some nodes are probed by %s: compare the load balancers' lists of nodes, or leave monitors out with proberCIDRs", phrase.Some(partial))
+		e.find(Advice, "ProbersDiffer", "only some nodes are probed by %s: compare the load balancers' lists of nodes, or leave monitors out with proberCIDRs", text.Some(partial))
 	}
 }
 
@@ -117,14 +117,14 @@ func probersUnderstood(e *exam) {
 	})
 	if len(slow) > 0 {
 		e.find(Problem, "ProbersTooSlow", "%s cannot see %d failures within %s, so each detach would time out: probe more often, raise detachTimeoutSeconds, "+
-			"or leave monitors out with proberCIDRs", phrase.Some(slow), lb.Unhealthy(), lb.DetachTimeout())
+			"or leave monitors out with proberCIDRs", text.Some(slow), lb.Unhealthy(), lb.DetachTimeout())
 	}
 	if tcp := e.probersWhere(func(p *Prober) bool { return p.Protocol == v1alpha1.ProbeTCP }); len(tcp) > 0 {
-		e.find(Advice, "TCPProbes", "the probes of %s are plain TCP, so a detach closes the port and has to go by the clock: probe by HTTP, path /ok", phrase.Some(tcp))
+		e.find(Advice, "TCPProbes", "the probes of %s are plain TCP, so a detach closes the port and has to go by the clock: probe by HTTP, path /ok", text.Some(tcp))
 	}
 	if silent := e.probersWhere(func(p *Prober) bool { return !p.StatesView }); len(silent) > 0 && lb.UnhealthyThreshold == nil {
 		e.find(Advice, "ThresholdAssumed", "%s is assumed to drop a node after %d failures: set loadBalancer.unhealthyThreshold to the true number, "+
-			"which also speeds up rollouts, or in HAProxy add \"http-check send-state\"", phrase.Some(silent), lb.Unhealthy())
+			"which also speeds up rollouts, or in HAProxy add \"http-check send-state\"", text.Some(silent), lb.Unhealthy())
 	}
 }
 
@@ -146,10 +146,10 @@ func trafficVisible(e *exam) {
 			e.find(Advice, "TrafficBlind", "the checker on %s cannot see connections (%s), so each node waits for timers: mend that, or fit minDetachSeconds and drainTimeoutSeconds to your traffic", n.Name, traffic.Message)
 		}
 	}
-	if unable := e.nodesWhere(func(n *fleet.Node) bool { return len(n.Checkers) > 0 && !slices.ContainsFunc(n.Checkers, mayCount) }); len(unable) > 0 {
-		e.find(Advice, "TrafficBlind", "the checker on %s lacks NET_ADMIN and cannot see connections: allow it, or set minDetachSeconds", phrase.Some(unable))
+	if unable := e.nodesWhere(func(n *model.Node) bool { return len(n.Checkers) > 0 && !slices.ContainsFunc(n.Checkers, mayCount) }); len(unable) > 0 {
+		e.find(Advice, "TrafficBlind", "the checker on %s lacks NET_ADMIN and cannot see connections: allow it, or set minDetachSeconds", text.Some(unable))
 	}
-	if len(e.spec.LoadBalancer.TrafficPorts) == 0 && len(e.nodesWhere(func(n *fleet.Node) bool { return n.Update != nil && len(n.Update.HostPorts) == 0 })) > 0 {
+	if len(e.spec.LoadBalancer.TrafficPorts) == 0 && len(e.nodesWhere(func(n *model.Node) bool { return n.Update != nil && len(n.Update.HostPorts) == 0 })) > 0 {
 		e.find(Advice, "TrafficPortsAssumed", "the template declares no host port, so traffic is looked for on 80 and 443: if it comes elsewhere, as on a NodePort, set loadBalancer.trafficPorts")
 	}
 }
@@ -174,13 +174,13 @@ func stopsGuarded(e *exam) {
 		}
 	}
 	unguarded := func(pod *corev1.Pod) bool { return pod.Annotations[v1alpha1.ExitGuardAnnotation] == "" }
-	if nodes := e.nodesWhere(func(n *fleet.Node) bool { return slices.ContainsFunc(n.Pods, unguarded) }); len(nodes) > 0 && e.spec.HasChecker() {
-		e.find(Advice, "ExitGuardMissing", "the pods on %s have no exit guard, so deleting one would lose requests: \"kubectl ids restart %s\" adds it", phrase.Some(nodes), e.Name)
+	if nodes := e.nodesWhere(func(n *model.Node) bool { return slices.ContainsFunc(n.Pods, unguarded) }); len(nodes) > 0 && e.spec.HasChecker() {
+		e.find(Advice, "ExitGuardMissing", "the pods on %s have no exit guard, so deleting one would lose requests: \"kubectl ids restart %s\" adds it", text.Some(nodes), e.Name)
 	}
 }
 
 func nodesHeld(e *exam) {
-	if held := e.nodesWhere((*fleet.Node).Held); len(held) > 0 {
-		e.find(Advice, "NodesHeld", "held out of the load balancer: %s; \"kubectl ids attach\" puts a node back", phrase.Some(held))
+	if held := e.nodesWhere((*model.Node).Held); len(held) > 0 {
+		e.find(Advice, "NodesHeld", "held out of the load balancer: %s; \"kubectl ids attach\" puts a node back", text.Some(held))
 	}
 }

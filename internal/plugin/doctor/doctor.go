@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
-	"github.com/mumoshu/ingress-daemonset-controller/internal/fleet"
-	"github.com/mumoshu/ingress-daemonset-controller/internal/phrase"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/model"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/text"
 )
 
 // Severity says how much a finding matters.
@@ -60,21 +60,21 @@ type Finding struct {
 
 type exam struct {
 	*Report
-	snapshot *fleet.Snapshot
+	snapshot *model.Snapshot
 	spec     *v1alpha1.IngressDaemonSetSpec
 	// nodes are those that are selected and reachable. What the others last reported may be long out of date.
-	nodes []*fleet.Node
+	nodes []*model.Node
 	now   time.Time
 }
 
 // Examine runs every check on a set.
-func Examine(snapshot *fleet.Snapshot, now time.Time) *Report {
+func Examine(snapshot *model.Snapshot, now time.Time) *Report {
 	set := snapshot.Set
 	e := &exam{snapshot: snapshot, spec: &set.Spec, now: now, Report: &Report{
 		Namespace: set.Namespace, Name: set.Name, Signals: nameSignals(&set.Spec), Probers: []Prober{}, Nodes: []Node{}, Findings: []Finding{},
 	}}
 	for _, n := range snapshot.Nodes {
-		if n.Selected && n.Reachable() {
+		if n.Matches && n.Reachable() {
 			e.takeIn(n)
 		}
 	}
@@ -91,7 +91,7 @@ func (r *Report) Unsafe() bool {
 	return slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.Severity == Problem })
 }
 
-func (e *exam) takeIn(n *fleet.Node) {
+func (e *exam) takeIn(n *model.Node) {
 	report := n.LastReport()
 	e.nodes = append(e.nodes, n)
 	e.Nodes = append(e.Nodes, Node{Name: n.Name, Verdict: report.Verdict, Probers: report.Probers, Traffic: report.Traffic})
@@ -109,11 +109,11 @@ func (e *exam) takeIn(n *fleet.Node) {
 
 func (e *exam) find(severity Severity, reason, format string, args ...any) {
 	if !slices.ContainsFunc(e.Findings, func(f Finding) bool { return f.Reason == reason }) {
-		e.Findings = append(e.Findings, Finding{severity, reason, phrase.Plain(fmt.Sprintf(format, args...))})
+		e.Findings = append(e.Findings, Finding{severity, reason, text.Plain(fmt.Sprintf(format, args...))})
 	}
 }
 
-func (e *exam) nodesWhere(matches func(*fleet.Node) bool) (names []string) {
+func (e *exam) nodesWhere(matches func(*model.Node) bool) (names []string) {
 	for _, n := range e.nodes {
 		if matches(n) {
 			names = append(names, n.Name)

@@ -8,8 +8,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
-	"github.com/mumoshu/ingress-daemonset-controller/internal/fleet"
-	"github.com/mumoshu/ingress-daemonset-controller/internal/fleet/fleettest"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/model"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/model/modeltest"
 )
 
 func TestFindings(t *testing.T) {
@@ -36,19 +36,19 @@ func TestFindings(t *testing.T) {
 		"all at once":     {spec: "minAvailableNodes: 0\nupdateStrategy: {rollingUpdate: {maxUnavailableNodes: 100%}}", want: "Problem:AllNodesAtOnce"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			objects := fleettest.Settled(4)
+			objects := modeltest.Settled(4)
 			objects.Set.Spec.LoadBalancer.UnhealthyThreshold = new(int32(3))
 			objects.Set.Spec.Template.Spec.Containers[0].ReadinessProbe = &corev1.Probe{}
-			fleettest.Edit(t, objects.Set, c.spec)
+			modeltest.Edit(t, objects.Set, c.spec)
 			if c.first != nil {
-				c.first(&objects.Mailboxes[0].Status)
+				c.first(&objects.IngressNodes[0].Status)
 			}
-			for i := 0; c.every != nil && i < len(objects.Mailboxes); i++ {
-				c.every(&objects.Mailboxes[i].Status)
+			for i := 0; c.every != nil && i < len(objects.IngressNodes); i++ {
+				c.every(&objects.IngressNodes[i].Status)
 			}
 
 			var found []string
-			for _, finding := range Examine(fleet.New(objects, fleet.Policy{}), fleettest.Now).Findings {
+			for _, finding := range Examine(model.New(objects, model.Policy{}), modeltest.Now).Findings {
 				found = append(found, string(finding.Severity)+":"+finding.Reason)
 			}
 

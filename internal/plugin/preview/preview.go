@@ -10,7 +10,6 @@ import (
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/plugin/screen"
-	"github.com/mumoshu/ingress-daemonset-controller/internal/rollout"
 )
 
 // listed is how many steps get a row of their own, unless all are asked for.
@@ -23,7 +22,7 @@ type Preview struct {
 	// New is whether the set does not exist yet.
 	New     bool     `json:"new"`
 	Changes []Change `json:"changes,omitempty"`
-	rollout.Outlook
+	Rollout
 	Seconds int64 `json:"estimatedSeconds"`
 	// Notes say what could not be checked.
 	Notes []string `json:"notes,omitempty"`
@@ -31,7 +30,7 @@ type Preview struct {
 
 // Blocked reports whether the set would stall. Waiting to adopt pods is a step of moving in, and no fault.
 func (p *Preview) Blocked() bool {
-	return slices.ContainsFunc(p.Concerns, func(c rollout.Concern) bool { return c.Reason != v1alpha1.ReasonAwaitingAdoption })
+	return slices.ContainsFunc(p.Concerns, func(c Concern) bool { return c.Reason != v1alpha1.ReasonAwaitingAdoption })
 }
 
 // Draw puts the plan on a page.
@@ -84,13 +83,13 @@ func (p *Preview) headline() string {
 
 // drawSteps gives a reason once for each run of nodes that share it.
 func (p *Preview) drawSteps(page *screen.Page, all bool) {
-	steps := slices.DeleteFunc(slices.Clone(p.Steps), func(step rollout.Step) bool { return step.Action == rollout.ActionKeep && !all })
+	steps := slices.DeleteFunc(slices.Clone(p.Steps), func(step Step) bool { return step.Action == ActionKeep && !all })
 	if len(steps) == 0 {
 		return
 	}
 	var rows []screen.Row
 	var why string
-	perAction, hidden := map[rollout.Action]int{}, 0
+	perAction, hidden := map[Action]int{}, 0
 	for _, step := range steps {
 		if perAction[step.Action]++; !all && len(steps) > listed && perAction[step.Action] > listed/2 {
 			hidden++
@@ -110,7 +109,7 @@ func (p *Preview) drawSteps(page *screen.Page, all bool) {
 		rows, why = append(rows, row), step.Why
 	}
 	header := []string{"WAVE", "NODE", "ZONE", "ACTION", "PATH", "WHY"}
-	if !slices.ContainsFunc(steps, func(step rollout.Step) bool { return step.Zone != "" }) {
+	if !slices.ContainsFunc(steps, func(step Step) bool { return step.Zone != "" }) {
 		header = slices.Delete(header, 2, 3)
 		for i := range rows {
 			rows[i].Cells = slices.Delete(rows[i].Cells, 2, 3)
@@ -127,7 +126,7 @@ func (p *Preview) tally() string {
 	counts := map[string]int{}
 	for _, step := range p.Steps {
 		kind := "to " + strings.ToLower(string(step.Action))
-		if step.Action == rollout.ActionUpdate {
+		if step.Action == ActionUpdate {
 			kind += map[v1alpha1.Path]string{v1alpha1.PathDetach: " by detach", v1alpha1.PathInPlace: " in place"}[step.Path]
 		}
 		counts[kind]++

@@ -8,7 +8,7 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
-	"github.com/mumoshu/ingress-daemonset-controller/internal/phrase"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/text"
 )
 
 // Tone is the colour of a line, as its SGR parameter.
@@ -47,8 +47,8 @@ func (p *Page) Say(tone Tone, format string, args ...any) {
 }
 
 // Item adds a paragraph that hangs from a label.
-func (p *Page) Item(tone Tone, label, text string) {
-	lines := []string{phrase.Plain(text)}
+func (p *Page) Item(tone Tone, label, paragraph string) {
+	lines := []string{text.Plain(paragraph)}
 	if room := p.Width - len(label); room > 0 {
 		lines = wrap(lines[0], room)
 	}
@@ -93,7 +93,7 @@ func (p *Page) Table(header []string, rows []Row) {
 	widths, total := make([]int, len(header)), len(gutter)*(len(header)-1)
 	for i := range widths {
 		for _, row := range rows {
-			widths[i] = max(widths[i], ansi.StringWidth(phrase.Plain(row.Cells[i])), 1)
+			widths[i] = max(widths[i], ansi.StringWidth(text.Plain(row.Cells[i])), 1)
 		}
 		total += widths[i]
 	}
@@ -103,12 +103,12 @@ func (p *Page) Table(header []string, rows []Row) {
 	for _, row := range rows {
 		var line strings.Builder
 		for i, cell := range row.Cells {
-			cell = shorten(cmp.Or(phrase.Plain(cell), "-"), widths[i])
+			cell = shorten(cmp.Or(text.Plain(cell), "-"), widths[i])
 			line.WriteString(cell + strings.Repeat(" ", widths[i]-ansi.StringWidth(cell)) + gutter)
 		}
 		p.add(row.Tone, strings.TrimRight(line.String(), " "))
 		if row.Note != "" {
-			p.add(Faint, gutter+phrase.Plain(row.Note))
+			p.add(Faint, gutter+text.Plain(row.Note))
 		}
 	}
 }

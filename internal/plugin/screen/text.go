@@ -1,4 +1,4 @@
-// Package screen puts text before a person. Everything passes through phrase.Plain on its way, because much of it was
+// Package screen puts text before a person. Everything passes through text.Plain on its way, because much of it was
 // written by probers, pods and other users.
 package screen
 

@@ -120,21 +120,21 @@ func (t *track) note(line timeline, object runtime.Object, revision string, now 
 	}
 }
 
-func (t *track) showsOut(mailbox *v1alpha1.IngressNode) bool {
-	return shows(mailbox, v1alpha1.TrafficQuiet, func(p v1alpha1.Prober) bool {
+func (t *track) showsOut(ingressNode *v1alpha1.IngressNode) bool {
+	return shows(ingressNode, v1alpha1.TrafficQuiet, func(p v1alpha1.Prober) bool {
 		return p.View == v1alpha1.ViewDown || p.View == "" && int(p.Failures) >= t.fall
 	})
 }
 
-func (t *track) showsBack(mailbox *v1alpha1.IngressNode) bool {
-	return shows(mailbox, v1alpha1.TrafficFlowing, func(p v1alpha1.Prober) bool {
+func (t *track) showsBack(ingressNode *v1alpha1.IngressNode) bool {
+	return shows(ingressNode, v1alpha1.TrafficFlowing, func(p v1alpha1.Prober) bool {
 		return p.View == v1alpha1.ViewUp || p.View == "" && int(p.Successes) >= t.rise
 	})
 }
 
-func shows(mailbox *v1alpha1.IngressNode, state v1alpha1.TrafficState, convinced func(v1alpha1.Prober) bool) bool {
-	status := mailbox.Status
-	return status.ObservedGeneration == mailbox.Generation && status.Traffic != nil && status.Traffic.OpenConnections == 0 &&
+func shows(ingressNode *v1alpha1.IngressNode, state v1alpha1.TrafficState, convinced func(v1alpha1.Prober) bool) bool {
+	status := ingressNode.Status
+	return status.ObservedGeneration == ingressNode.Generation && status.Traffic != nil && status.Traffic.OpenConnections == 0 &&
 		(status.Traffic.State == state || status.Traffic.State == v1alpha1.TrafficUnseen) &&
 		!slices.ContainsFunc(status.Probers, func(p v1alpha1.Prober) bool { return !convinced(p) })
 }

@@ -47,9 +47,9 @@ type edge struct {
 // post is one node. Only its own loop touches it.
 type post struct {
 	*edge
-	changes chan func()
-	mailbox *v1alpha1.IngressNode
-	pods    map[string]*corev1.Pod
+	changes     chan func()
+	ingressNode *v1alpha1.IngressNode
+	pods        map[string]*corev1.Pod
 	// judge is nil until the node has a checker pod that runs.
 	judge  *judge.Judge
 	checks haproxy.Server
@@ -78,8 +78,8 @@ func (e *edge) start(ctx context.Context) error {
 		}
 	}
 	return errors.Join(
-		follow(ctx, e.cache, &v1alpha1.IngressNode{}, func(mailbox *v1alpha1.IngressNode, _ bool) {
-			tell(mailbox.Spec.NodeName, func(p *post) { p.take(mailbox) })
+		follow(ctx, e.cache, &v1alpha1.IngressNode{}, func(ingressNode *v1alpha1.IngressNode, _ bool) {
+			tell(ingressNode.Spec.NodeName, func(p *post) { p.take(ingressNode) })
 		}),
 		follow(ctx, e.cache, &corev1.Pod{}, func(pod *corev1.Pod, gone bool) {
 			tell(pod.Spec.NodeName, func(p *post) {
@@ -91,9 +91,9 @@ func (e *edge) start(ctx context.Context) error {
 }
 
 // take ignores the echoes of the checker's own writes, which could be older than the reply to its last one.
-func (p *post) take(mailbox *v1alpha1.IngressNode) {
-	if p.mailbox == nil || mailbox.Generation > p.mailbox.Generation {
-		p.mailbox = mailbox
+func (p *post) take(ingressNode *v1alpha1.IngressNode) {
+	if p.ingressNode == nil || ingressNode.Generation > p.ingressNode.Generation {
+		p.ingressNode = ingressNode
 	}
 }
 
@@ -116,7 +116,7 @@ func (p *post) run(ctx context.Context) {
 func (p *post) think(ctx context.Context, now time.Time) time.Time {
 	pods := slices.Collect(maps.Values(p.pods))
 	for _, pod := range pods {
-		if p.judge == nil && p.mailbox != nil && pod.Labels[v1alpha1.ComponentLabel] == v1alpha1.ComponentChecker && lab.IsReady(*pod) {
+		if p.judge == nil && p.ingressNode != nil && pod.Labels[v1alpha1.ComponentLabel] == v1alpha1.ComponentChecker && lab.IsReady(*pod) {
 			p.judge = judge.New(pod.Name)
 		}
 	}
@@ -130,7 +130,7 @@ func (p *post) think(ctx context.Context, now time.Time) time.Time {
 		p.exposed.Add(1)
 	}
 	p.hadReadyPod = len(ready) > 0
-	j.SetNode(p.mailbox, now)
+	j.SetNode(p.ingressNode, now)
 	j.SetReadyPods(ready, now)
 	p.send(now)
 	p.probe(now)
@@ -148,12 +148,12 @@ func (p *post) think(ctx context.Context, now time.Time) time.Time {
 			wake = moment
 		}
 	}
-	if status := j.Status(now); !equality.Semantic.DeepEqual(status, p.mailbox.Status) {
-		update := p.mailbox.DeepCopy()
+	if status := j.Status(now); !equality.Semantic.DeepEqual(status, p.ingressNode.Status) {
+		update := p.ingressNode.DeepCopy()
 		update.Status = status
 		// After a conflict, the newer spec is on its way.
 		if p.Status().Update(ctx, update) == nil {
-			p.mailbox = update
+			p.ingressNode = update
 		}
 	}
 	earlier(j.NextWake(now))

@@ -12,7 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
-	"github.com/mumoshu/ingress-daemonset-controller/internal/fleet"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/model"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/render"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/revision"
 	"github.com/mumoshu/ingress-daemonset-controller/test/lab"
@@ -55,7 +55,7 @@ func floorScenario(c *cluster) (step, map[string]step) { return c.allAtOnce(c.pi
 func alikeScenario(c *cluster) (step, map[string]step) {
 	return c.allAtOnce(func(node string, template corev1.PodTemplateSpec) *appsv1.Deployment {
 		made := revision.NewHistory(proxyName, nil).Intern(revision.Content{Template: template})
-		intent := &fleet.Intent{Node: &fleet.Node{Name: node}, Template: made.With(""), Path: v1alpha1.PathInPlace, Replicas: 1}
+		intent := &model.Intent{Node: &model.Node{Name: node}, Template: made.With(""), Path: v1alpha1.PathInPlace, Replicas: 1}
 		deployment := render.NewDeployment(&v1alpha1.IngressDaemonSet{ObjectMeta: c.Named(proxyName)}, intent).After.(*appsv1.Deployment)
 		deployment.OwnerReferences = nil // There is no set, so they would be collected.
 		return deployment

@@ -1,9 +1,0 @@
-package fleet
-
-import (
-	"testing"
-
-	"github.com/mumoshu/ingress-daemonset-controller/test/seeded"
-)
-
-func TestMain(m *testing.M) { seeded.Main(m) }

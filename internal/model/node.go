@@ -1,0 +1,208 @@
+package model
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/revision"
+)
+
+// autoscalerTaints are put on a node that is about to be deleted.
+var autoscalerTaints = []string{"ToBeDeletedByClusterAutoscaler", "karpenter.sh/disrupted"}
+
+// Node is one node and what a set has on it. Any of its objects may be nil.
+type Node struct {
+	Name        string
+	Object      *corev1.Node
+	Deployment  *appsv1.Deployment
+	IngressNode *v1alpha1.IngressNode
+	// Pods are the set's proxies and Adopted another workload's. Neither holds finished pods.
+	Pods, Adopted      []*corev1.Pod
+	PrePulls, Checkers []*corev1.Pod
+	// Finished are the set's proxies that have ended for good.
+	Finished []*corev1.Pod
+
+	// The rest is derived by Snapshot.Classify.
+
+	// Matches is whether the spec would have the set run here.
+	Matches bool
+	// Orphaned is whether the set is being deleted with this node's pods left running.
+	Orphaned bool
+	// Conflict says which older set wants one of this set's ports here.
+	Conflict string
+	// Drifted is whether someone else has changed the Deployment's template.
+	Drifted bool
+	// Running is what the Deployment makes, or nil if that is unknown, as after a drift.
+	Running *revision.Variant
+	// Update is what the spec asks for here.
+	Update *revision.Variant
+}
+
+// AddPod files a pod that carries the set's label.
+func (n *Node) AddPod(pod *corev1.Pod) {
+	switch pod.Labels[v1alpha1.ComponentLabel] {
+	case v1alpha1.ComponentPrePull:
+		n.PrePulls = append(n.PrePulls, pod)
+	case v1alpha1.ComponentChecker:
+		n.Checkers = append(n.Checkers, pod)
+	case v1alpha1.ComponentProxy:
+		if Finished(pod) {
+			n.Finished = append(n.Finished, pod)
+		} else {
+			n.Pods = append(n.Pods, pod)
+		}
+	}
+}
+
+// Classify derives what follows from a node's objects. Call it again after replacing them.
+func (s *Snapshot) Classify(n *Node) {
+	for _, pods := range [][]*corev1.Pod{n.Pods, n.Adopted, n.Finished} {
+		// A cache lists in any order, and a message that names "the first pod" must not change with it.
+		slices.SortFunc(pods, func(a, b *corev1.Pod) int { return cmp.Compare(a.Name, b.Name) })
+	}
+	n.Matches, n.Conflict, n.Running, n.Update = false, "", nil, nil
+	// The garbage collector takes the orphan finalizer off once it has freed the children, and we may have missed it.
+	n.Orphaned = s.Deleting() && (slices.Contains(s.Set.Finalizers, metav1.FinalizerOrphanDependents) || n.Deployment != nil && len(n.Deployment.OwnerReferences) == 0)
+	n.Drifted = n.Deployment != nil && drifted(n.Deployment)
+	if made := n.madeFrom(); made != nil && !n.Drifted {
+		n.Running = s.History.Named(made.Annotations[v1alpha1.RevisionAnnotation]).With(made.Annotations[v1alpha1.OverridesAnnotation])
+	}
+	if n.Object == nil {
+		return
+	}
+	n.Update = s.Update.For(n.Object.Labels)
+	if s.Problem != "" {
+		n.Matches = n.Deployment != nil
+		return
+	}
+	if n.Matches = s.Places(n.Update, n); n.Matches {
+		n.Conflict = s.conflict(n)
+	}
+}
+
+// Places reports whether the set would run on a node if its template were this variant.
+func (s *Snapshot) Places(variant *revision.Variant, n *Node) bool {
+	present := n.Deployment != nil || len(n.Pods)+len(n.Adopted) > 0
+	return revision.Selects(s.Set.Spec.NodeSelector, n.Object.Labels) && variant.MayStayOn(n.Object) &&
+		(present || variant.BarredBy(n.Object) == "" && !n.Doomed())
+}
+
+// madeFrom falls back on a pod, so that a Deployment deleted without its pods is made again as it was.
+func (n *Node) madeFrom() *metav1.ObjectMeta {
+	if n.Deployment != nil {
+		return &n.Deployment.ObjectMeta
+	}
+	if i := slices.IndexFunc(n.Pods, Live); i >= 0 {
+		return &n.Pods[i].ObjectMeta
+	}
+	return nil
+}
+
+// Reachable reports whether the node's kubelet is in touch.
+func (n *Node) Reachable() bool { return n.Object != nil && NodeReady(n.Object) }
+
+// NodeReady reports whether a Node's Ready condition is true.
+func NodeReady(node *corev1.Node) bool {
+	for i := range node.Status.Conditions {
+		if condition := &node.Status.Conditions[i]; condition.Type == corev1.NodeReady {
+			return condition.Status == corev1.ConditionTrue
+		}
+	}
+	return false
+}
+
+// ReadySince returns when the Node's Ready condition last changed.
+func (n *Node) ReadySince() time.Time {
+	for _, condition := range n.Object.Status.Conditions {
+		if condition.Type == corev1.NodeReady {
+			return condition.LastTransitionTime.Time
+		}
+	}
+	return time.Time{}
+}
+
+// Runs reports whether the node's pods are, or are about to be, those of a variant.
+func (n *Node) Runs(variant *revision.Variant) bool {
+	return len(n.Adopted) == 0 && n.Running.Same(variant)
+}
+
+// Doomed reports whether an autoscaler is about to delete the node.
+func (n *Node) Doomed() bool {
+	return slices.ContainsFunc(n.Object.Spec.Taints, func(taint corev1.Taint) bool { return slices.Contains(autoscalerTaints, taint.Key) })
+}
+
+// Held reports whether someone holds the node out of the load balancer.
+func (n *Node) Held() bool {
+	_, held := n.Object.Annotations[v1alpha1.HoldAnnotation]
+	return held
+}
+
+// HasReadyPod reports whether a proxy on the node may be answering requests. Promise 1 is about such nodes.
+func (n *Node) HasReadyPod() bool {
+	return slices.ContainsFunc(n.Pods, Answering) || slices.ContainsFunc(n.Adopted, Answering)
+}
+
+// CheckerUp reports whether a checker runs on the node. A report outlives the checker that wrote it.
+func (n *Node) CheckerUp() bool { return slices.ContainsFunc(n.Checkers, Answering) }
+
+// Replicas returns how many pods the node's Deployment asks for.
+func (n *Node) Replicas() int32 {
+	if n.Deployment == nil {
+		return 0
+	}
+	return ptr.Deref(n.Deployment.Spec.Replicas, 1)
+}
+
+// Report returns what the checker saw under the IngressNode's present spec, or nil. Older evidence never passes a gate.
+func (n *Node) Report() *v1alpha1.IngressNodeStatus {
+	if n.IngressNode == nil || n.IngressNode.Status.ObservedGeneration != n.IngressNode.Generation {
+		return nil
+	}
+	return &n.IngressNode.Status
+}
+
+// LastReport returns what the checker saw last, whichever spec that answered. It is never nil.
+func (n *Node) LastReport() *v1alpha1.IngressNodeStatus {
+	if n.IngressNode == nil {
+		return &v1alpha1.IngressNodeStatus{}
+	}
+	return &n.IngressNode.Status
+}
+
+// Backend returns the node's record with the driver, or nil.
+func (n *Node) Backend() *v1alpha1.Backend {
+	if n.IngressNode == nil {
+		return nil
+	}
+	return n.IngressNode.Spec.Backend
+}
+
+// Address returns the node's internal address, or failing that its external one, or "".
+func (n *Node) Address() string {
+	for _, kind := range []corev1.NodeAddressType{corev1.NodeInternalIP, corev1.NodeExternalIP} {
+		for _, address := range n.Object.Status.Addresses {
+			if address.Type == kind {
+				return address.Address
+			}
+		}
+	}
+	return ""
+}
+
+// PodsPerNode returns how many pods the spec asks for on a node with these labels.
+func PodsPerNode(spec *v1alpha1.IngressDaemonSetSpec, nodeLabels map[string]string) int32 {
+	pods := spec.Pods()
+	for _, override := range spec.Overrides {
+		if override.PodsPerNode != nil && revision.Selects(override.NodeSelector, nodeLabels) {
+			pods = *override.PodsPerNode
+		}
+	}
+	return pods
+}

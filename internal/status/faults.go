@@ -1,0 +1,103 @@
+package status
+
+import (
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/alarm"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/gate"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/model"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/release"
+)
+
+// Blockers returns what keeps the set as a whole from rolling, worst first.
+func Blockers(r *release.Release) []*State {
+	return slices.DeleteFunc([]*State{unusableSpec(r), portTrouble(r), stoppedRollout(r)}, func(s *State) bool { return s == nil })
+}
+
+func unusableSpec(r *release.Release) *State {
+	switch {
+	case r.Problem != "":
+		return stalled(v1alpha1.ReasonInvalidSpec, r.Problem)
+	case r.Refusal != "":
+		return stalled(v1alpha1.ReasonWriteRefused, r.Refusal)
+	case r.Placed == 0:
+		return stalled(v1alpha1.ReasonNoNodesSelected, "no node matches spec.nodeSelector and the template's selector, affinity and tolerations, so nothing is removed: correct them, or delete the set")
+	}
+	return nil
+}
+
+func portTrouble(r *release.Release) *State {
+	for _, n := range r.Nodes {
+		if n.Conflict != "" {
+			return stalled(v1alpha1.ReasonPortConflict, n.Conflict)
+		}
+		if w := gate.PortsHeld(n.Name, n.LastReport()); w != nil && n.Eligible() && r.Signals.Checker {
+			return stalled(w.Stall(), w.Message)
+		}
+	}
+	return nil
+}
+
+func stoppedRollout(r *release.Release) *State {
+	switch halt, failure := r.Status.Halt, r.Status.Failure; {
+	case halt != nil && r.Failed():
+		return stalled(halt.Reason, "revision "+r.Status.FailedRevision+" is being rolled back, and "+halt.Message+" to go on with that")
+	case halt != nil:
+		return stalled(halt.Reason, halt.Message)
+	case failure != nil:
+		if n := r.LastGoodCrashesOn(); n != nil {
+			return stalled(failure.Reason, fmt.Sprintf("%s; then run \"kubectl ids retry %s\". On %s, %s", n.BothFail(), r.Set.Name, n.Name, model.DescribePod(n.Workload.CrashLoop().Pod)))
+		}
+		return stalled(failure.Reason, fmt.Sprintf("%s. Change the template, or run \"kubectl ids retry %s\"", failure.Message, r.Set.Name))
+	case r.Canary.Blocks():
+		return stalled(r.Canary.Stall(), r.Canary.Message)
+	}
+	return nil
+}
+
+// brokenChecker reports a checker that does not start, even while the one before it still answers, or is missing.
+func brokenChecker(r *release.Release, n *release.Node) *State {
+	broken := func(format string, args ...any) *State {
+		return stalled(v1alpha1.ReasonCheckerUnavailable, n.Name+": "+fmt.Sprintf(format, args...)+r.CheckerAdvice())
+	}
+	since := n.ReadySince()
+	for _, pod := range n.Checkers {
+		since = alarm.Latest(since, pod.CreationTimestamp.Time, model.PodCondition(pod, corev1.ContainersReady).LastTransitionTime.Time)
+		switch unpulled := func(c corev1.ContainerStatus) bool { return model.CannotPull(c.State.Waiting) }; {
+		case !model.Live(pod) || model.Answering(pod):
+		case slices.ContainsFunc(pod.Status.ContainerStatuses, unpulled) || model.CrashLoop(pod) != nil:
+			return broken("its health checker does not start: %s; correct healthChecker, or ", model.DescribePod(pod))
+		case r.Reached(since.Add(gate.CheckerPatience)):
+			return broken("its health checker is not up: %s; ", model.DescribePod(pod))
+		}
+	}
+	if !r.Signals.Checker || n.Entry != nil || n.Deployment == nil || n.IngressNode == nil || n.CheckerUp() && n.LastReport().Verdict != "" {
+		return nil
+	}
+	// A checker that is gone leaves no time behind, but it was well for as long as the set was Ready.
+	if ready := meta.FindStatusCondition(r.Status.Conditions, v1alpha1.ConditionReady); ready == nil || ready.Status == metav1.ConditionTrue {
+		since = r.Now
+	} else {
+		since = alarm.Latest(since, ready.LastTransitionTime.Time, n.IngressNode.CreationTimestamp.Time)
+	}
+	if r.Reached(since.Add(gate.CheckerPatience)) {
+		return broken("no health checker is up; ")
+	}
+	return nil
+}
+
+// brokenPods reports a node that is in no rollout and is past waiting for.
+func brokenPods(_ *release.Release, n *release.Node) *State {
+	if n.Entry == nil && n.Deployment != nil && (n.Out != "" || n.OnTrial()) {
+		if why := n.ExplainFailure(); why != "" {
+			return stalled(v1alpha1.ReasonPodsNotReady, n.Name+": "+why)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,114 @@
+package workload
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/alarm"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/gate"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/model"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/text"
+)
+
+// setupPatience is how long the kubelet may take to set a pod up before its events are looked at.
+const setupPatience = 10 * time.Second
+
+// Unavailable says why the new pods are not all available, or returns "".
+func (d Deployment) Unavailable() string {
+	n := d.node
+	if n.Deployment == nil {
+		return "it has no Deployment yet"
+	}
+	var available int32
+	for _, pod := range n.Pods {
+		if d.IsNew(pod) && d.available(pod) {
+			available++
+		}
+	}
+	wanted, observed := d.PodsFor(n.Running), n.Deployment.Status.ObservedGeneration >= n.Deployment.Generation
+	if available >= wanted && n.Replicas() > 0 && observed {
+		return ""
+	}
+	why := fmt.Sprintf("%d of %d available", available, wanted)
+	if rejection := d.Rejection(); rejection != "" {
+		return why + ": the kubelet rejects the pod: " + rejection
+	} else if failure := model.ReplicaFailure(n.Deployment); failure != nil {
+		return why + ": " + failure.Message
+	} else if pod := d.NewPod(func(pod *corev1.Pod) bool { return !d.available(pod) }); pod != nil {
+		return why + ": " + model.DescribePod(pod) + text.Aside(d.WarningAbout(pod))
+	} else if !observed {
+		return why + ": Kubernetes has yet to take in the last change to its Deployment"
+	}
+	return why
+}
+
+// available overlooks readiness gates while the node is detached, since one may wait for the load balancer to have it.
+func (d Deployment) available(pod *corev1.Pod) bool {
+	ready := model.PodCondition(pod, corev1.PodReady)
+	if d.node.Signalled() && model.Gated(pod) {
+		ready = model.PodCondition(pod, corev1.ContainersReady)
+	}
+	steady := d.draft.Spec.MinReadySeconds.Duration()
+	if slices.ContainsFunc(pod.Status.ContainerStatuses, func(c corev1.ContainerStatus) bool { return c.RestartCount > 0 }) {
+		steady = max(steady, model.SteadyAfterRestart)
+	}
+	return ready.Status == corev1.ConditionTrue && (steady == 0 || d.draft.Reached(ready.LastTransitionTime.Add(steady)))
+}
+
+// WarningAbout quotes the kubelet on a pod that it is slow to set up, or returns "".
+func (d Deployment) WarningAbout(pod *corev1.Pod) string {
+	if !model.SettingUp(pod) || !d.draft.Reached(pod.CreationTimestamp.Add(setupPatience)) {
+		return ""
+	}
+	answer, _ := d.draft.Ask(model.Question{ID: "warning/" + string(pod.UID), Warning: pod})
+	return answer.Message
+}
+
+// UnavailableSince returns when the progress deadline began to run, or the zero time if it does not.
+func (d Deployment) UnavailableSince() (since time.Time) {
+	n := d.node
+	if n.In(v1alpha1.NodeUpdating) {
+		return ptr.Deref(n.Entry.Times.Replacing, metav1.MicroTime{}).Time
+	}
+	if len(n.Adopted) > 0 && n.HasReadyPod() {
+		return time.Time{}
+	}
+	if failure := model.ReplicaFailure(n.Deployment); failure != nil {
+		since = failure.LastTransitionTime.Time
+	}
+	for _, pod := range n.Pods {
+		switch {
+		case !model.Live(pod) && n.Running.BindsNode():
+			return time.Time{} // No new pod can start until it has let go of the node's ports.
+		case !d.IsNew(pod): // Neither the age nor the health of an old pod says anything about the new ones.
+		case model.Answering(pod) && (!model.Gated(pod) || n.Signalled()):
+			return time.Time{}
+		default:
+			since = alarm.Latest(since, pod.CreationTimestamp.Time, model.PodCondition(pod, corev1.ContainersReady).LastTransitionTime.Time,
+				model.PodCondition(pod, corev1.PodScheduled).LastTransitionTime.Time)
+		}
+	}
+	if since.IsZero() {
+		return since
+	}
+	if n.InFlight() && n.Entry.Times.Released != nil {
+		since = alarm.Latest(since, n.Entry.Times.Released.Time) // A readiness gate may have waited for the node's return.
+	}
+	return alarm.Latest(since, n.ReadySince()) // A pod that was down with its node gets the whole deadline once the node is back.
+}
+
+// AwaitExit waits for the pods that are to go. The progress deadline runs from the end of their grace period.
+func (d Deployment) AwaitExit(what string) *gate.Wait {
+	reason, pod := gate.For(v1alpha1.GatePods, "%s", what), d.OldPod()
+	if pod == nil || model.Live(pod) {
+		return reason.StallsAfter(d.draft.Spec.ProgressDeadline(), v1alpha1.ReasonPodsNotReady, "see the node's Deployment and the controller manager")
+	}
+	return reason.StallsAt(pod.DeletionTimestamp.Add(d.draft.Spec.ProgressDeadline()), d.draft.Now, v1alpha1.ReasonPodsNotReady,
+		"that is long after its grace period: see its finalizers and the node's kubelet")
+}
