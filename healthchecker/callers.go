@@ -11,7 +11,8 @@ import (
 	"time"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
-	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/judge"
+	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/evaluator"
+	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/probes"
 )
 
 const (
@@ -53,7 +54,7 @@ func (c *callers) serve(conn *net.TCPConn, answer func()) {
 	})
 }
 
-func (c *checker) answer(conn *net.TCPConn, port judge.Port) {
+func (c *checker) answer(conn *net.TCPConn, port probes.Port) {
 	from := unmapped(conn.RemoteAddr())
 	if !from.IsValid() {
 		_ = conn.Close()
@@ -63,21 +64,21 @@ func (c *checker) answer(conn *net.TCPConn, port judge.Port) {
 		c.callers.serve(conn, func() { c.answerAgent(conn, from.Addr(), port.Number) })
 		return
 	}
-	c.tell(func(j *judge.Judge, now time.Time) { j.Accepted(from, port.Number, now) })
+	c.tell(func(e *evaluator.Evaluator, now time.Time) { e.Probes.Accepted(from, port.Number, now) })
 	c.callers.serve(conn, func() { c.answerHTTP(conn, from.Addr(), port.Number) })
 }
 
 func (c *checker) answerHTTP(conn net.Conn, from netip.Addr, port int32) {
 	switch request, err := readFrom(conn); {
 	case errors.Is(err, errNoRequest):
-		c.metrics.probed(v1alpha1.ProbeTCP, true, 1)
-		c.tell(func(j *judge.Judge, now time.Time) { j.TCPCheck(from, port, now) })
+		c.metrics.probed(v1alpha1.ProbeTCP, true)
+		c.tell(func(e *evaluator.Evaluator, now time.Time) { e.Probes.TCPCheck(from, port, now) })
 	case errors.Is(err, errTooLarge):
 		_, _ = conn.Write(response("431 Request Header Fields Too Large", err.Error(), false))
 	case err == nil:
 		answer := c.reply(from, port, request.state)
 		_ = conn.SetDeadline(time.Now().Add(callTimeout))
-		c.metrics.probed(v1alpha1.ProbeHTTP, answer.OK, 1)
+		c.metrics.probed(v1alpha1.ProbeHTTP, answer.OK)
 		_, _ = conn.Write(request.response(answer))
 	}
 }
@@ -85,14 +86,14 @@ func (c *checker) answerHTTP(conn net.Conn, from netip.Addr, port int32) {
 // answerAgent never says "ready", which would cancel an operator's own maint or drain.
 func (c *checker) answerAgent(conn net.Conn, from netip.Addr, port int32) {
 	// The write cannot block, and doing it here keeps the recorded view equal to the last answer sent.
-	c.tell(func(j *judge.Judge, now time.Time) {
+	c.tell(func(e *evaluator.Evaluator, now time.Time) {
 		word := "down\n"
-		if j.AgentAnswer() {
+		if e.Probes.Serving() {
 			word = "up\n"
 		}
 		if _, err := io.WriteString(conn, word); err == nil {
-			c.metrics.probed(v1alpha1.ProbeAgent, j.AgentAnswer(), 1)
-			j.AgentPolled(from, port, now)
+			c.metrics.probed(v1alpha1.ProbeAgent, e.Probes.Serving())
+			e.Probes.AgentPolled(from, port, now)
 		}
 	})
 }

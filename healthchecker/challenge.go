@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// Any pod on the host network can reach the seat, and can choose its user. So a successor has to show that it knows the
+// Any pod on the host network can reach the lock, and can choose its user. So a successor has to show that it knows the
 // UID of the IngressNode, which takes the right to read that. The UID itself never crosses the socket.
 
 const challengeSize = 32

@@ -14,10 +14,11 @@ import (
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
 	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/conntrack"
+	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/evaluator"
 	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/exitguard"
-	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/judge"
 	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/liveness"
 	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/portuse"
+	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/probes"
 	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/verify"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/alarm"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/text"
@@ -32,7 +33,7 @@ const (
 	maxErrorLength = 256
 )
 
-// checker connects a judge to the network and the cluster for as long as this process holds the seat.
+// checker connects an evaluator to the network and the cluster for as long as this process holds the lock.
 type checker struct {
 	options options
 	cluster *cluster
@@ -43,12 +44,12 @@ type checker struct {
 	ready func()
 
 	// mutex guards the fields below it. The sensor calls in with its own lock held, so it is never called under this one.
-	mutex    sync.Mutex
-	judge    *judge.Judge
-	sight    sight
-	verifier verify.Verifier
-	portUse  portuse.Tracker
-	liveness liveness.Monitor
+	mutex        sync.Mutex
+	evaluator    *evaluator.Evaluator
+	sensorHealth sensorHealth
+	verifier     verify.Verifier
+	portUse      portuse.Tracker
+	liveness     liveness.Monitor
 	// reconsider is closed when a held probe may be due. It is nil while none is held.
 	reconsider chan struct{}
 	retired    bool
@@ -57,40 +58,41 @@ type checker struct {
 	callers   callers
 	errands   sync.WaitGroup
 	reports   chan report
-	memories  chan judge.Memory
+	memories  chan evaluator.Memory
 	logged    v1alpha1.Verdict
 }
 
-// tell gives the judge an input, and has its consequences drawn.
-func (c *checker) tell(input func(*judge.Judge, time.Time)) {
+// tell gives the evaluator an input, and has its consequences drawn.
+func (c *checker) tell(input func(*evaluator.Evaluator, time.Time)) {
 	c.mutex.Lock()
-	input(c.judge, time.Now())
+	input(c.evaluator, time.Now())
 	c.mutex.Unlock()
 	c.cluster.changed.raise()
 }
 
-// serve runs until a successor has taken the seat, or ctx has ended and the checker is no longer needed. It returns what
+// serve runs until a successor has taken the lock, or ctx has ended and the checker is no longer needed. It returns what
 // this checker knew by then.
-func (c *checker) serve(ctx context.Context, seat *seat, memory *judge.Memory) judge.Memory {
+func (c *checker) serve(ctx context.Context, lock *listenerLock, memory *evaluator.Memory) evaluator.Memory {
 	stop := ctx.Done()
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	c.hooks = newHookServer(c.options, c.cluster.changed)
 	c.sensor, c.metrics = conntrack.New(c), newMetrics(c.options)
-	c.listeners = listeners{host: c.options.listenHost, answer: c.answer, open: map[judge.Port]*net.TCPListener{}}
-	c.reports, c.memories = make(chan report, 1), make(chan judge.Memory, 1)
-	if seat.legacy != nil {
-		c.judge.Inherit(seat.legacy.Memory, time.Now())
+	c.evaluator.Probes.OnTCPCheck = func() { c.metrics.probed(v1alpha1.ProbeTCP, true) }
+	c.listeners = listeners{host: c.options.listenHost, answer: c.answer, open: map[probes.Port]*net.TCPListener{}}
+	c.reports, c.memories = make(chan report, 1), make(chan evaluator.Memory, 1)
+	if lock.handoff != nil {
+		c.evaluator.Inherit(lock.handoff.Memory, time.Now())
 		c.takeIn(c.cluster.view()) // A hook may be waiting on one of these listeners, and must find its pod.
-		for i, port := range seat.legacy.Ports {
-			if listener := seat.legacy.listeners[i]; !c.hooks.adopt(listener) {
+		for i, port := range lock.handoff.Ports {
+			if listener := lock.handoff.listeners[i]; !c.hooks.adopt(listener) {
 				c.listeners.adopt(port, listener)
 			}
 		}
 	} else if memory != nil {
-		c.judge.Resume(*memory, time.Now())
+		c.evaluator.Resume(*memory, time.Now())
 	}
 	successors := make(chan *net.UnixConn)
-	c.errands.Go(func() { seat.admit(ctx, successors, c.secret) })
+	c.errands.Go(func() { lock.admit(ctx, successors, c.secret) })
 	c.errands.Go(func() { (&reporter{client: c.cluster.client}).run(ctx, c.reports) })
 	c.errands.Go(func() { c.options.stateDir.remember(ctx, c.memories) })
 	if port := c.options.metricsPort; port != 0 {
@@ -98,13 +100,13 @@ func (c *checker) serve(ctx context.Context, seat *seat, memory *judge.Memory) j
 		c.errands.Go(func() { c.metrics.serve(ctx, netip.AddrPortFrom(c.options.nodeIPs[0], port)) })
 	}
 
-	c.loop(ctx, stop, seat, successors)
+	c.loop(ctx, stop, lock, successors)
 
-	// The ports go before the seat, so that whoever takes the seat finds them free. Probes that are in hand linger.
+	// The ports go before the lock, so that whoever takes the lock finds them free. Probes that are in hand linger.
 	c.listeners.close()
 	c.hooks.retire()
 	c.retire()
-	_ = seat.listener.Close()
+	_ = lock.listener.Close()
 	cancel()
 	close(c.memories)
 	c.errands.Wait()
@@ -116,16 +118,16 @@ func (c *checker) serve(ctx context.Context, seat *seat, memory *judge.Memory) j
 func (c *checker) secret() types.UID {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	return c.judge.UID()
+	return c.evaluator.UID()
 }
 
-func (c *checker) memory() judge.Memory {
+func (c *checker) memory() evaluator.Memory {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	return c.judge.Memory(time.Now())
+	return c.evaluator.Memory(time.Now())
 }
 
-func (c *checker) loop(ctx context.Context, stop <-chan struct{}, seat *seat, successors <-chan *net.UnixConn) {
+func (c *checker) loop(ctx context.Context, stop <-chan struct{}, lock *listenerLock, successors <-chan *net.UnixConn) {
 	log := logr.FromContextOrDiscard(ctx)
 	var wake, told time.Time
 	for {
@@ -153,7 +155,7 @@ func (c *checker) loop(ctx context.Context, stop <-chan struct{}, seat *seat, su
 		case <-c.cluster.changed:
 		case <-due:
 		case successor := <-successors:
-			err := seat.handOver(successor, c.memory(), c.sockets())
+			err := lock.handOver(successor, c.memory(), c.sockets())
 			if err == nil {
 				log.Info("Handed the ports and the status to a newer checker")
 				return
@@ -165,13 +167,13 @@ func (c *checker) loop(ctx context.Context, stop <-chan struct{}, seat *seat, su
 }
 
 // sockets returns every listener that a successor takes over. It knows those for hooks by their addresses.
-func (c *checker) sockets() map[*net.TCPListener]judge.Port {
-	sockets := map[*net.TCPListener]judge.Port{}
+func (c *checker) sockets() map[*net.TCPListener]probes.Port {
+	sockets := map[*net.TCPListener]probes.Port{}
 	for port, listener := range c.listeners.open {
 		sockets[listener] = port
 	}
 	for address, listener := range c.hooks.open {
-		sockets[listener] = judge.Port{Number: int32(address.Port())}
+		sockets[listener] = probes.Port{Number: int32(address.Port())}
 	}
 	return sockets
 }
@@ -189,80 +191,81 @@ func (c *checker) pass(ctx context.Context) time.Time {
 
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	now, j := time.Now(), c.judge
-	if j.Verdict() == "" {
+	now, e := time.Now(), c.evaluator
+	if e.Verdict() == "" {
 		return time.Time{}
 	}
-	blind := c.sight.blindness(aiming, seen, now)
-	j.SetBlind(blind, now)
-	if j.Heard(heard); !view.listed {
+	blind := c.sensorHealth.blindness(aiming, seen, now)
+	e.SetBlind(blind, now)
+	if e.Traffic.Heard(heard); !view.listed {
 		// Without the pods' addresses, what DNAT sends to them goes unseen.
-		c.sight.unlisted = true
-	} else if c.sight.unlisted {
-		c.sight.unlisted = false
-		j.Missed(now)
+		c.sensorHealth.unlisted = true
+	} else if c.sensorHealth.unlisted {
+		c.sensorHealth.unlisted = false
+		e.Missed(now)
 	}
-	c.metrics.probed(v1alpha1.ProbeTCP, true, j.LoneKnocks(now))
-	held := c.listeners.apply(ctx, j, now)
-	status := j.Status(now)
+	held := c.listeners.apply(ctx, e, now)
+	wake := alarm.Clock{Now: now}
+	status := e.Status(&wake)
 	hooksErr := c.hooks.listen()
 	if hooksErr != nil {
 		status.ExitGuardError = text.Clip(hooksErr.Error(), maxErrorLength)
 	}
-	spec := j.Spec()
-	wake := alarm.Clock{Now: heard, Wake: c.hooks.decide(&spec, &status, c.sensor, heard)}
+	spec := e.Spec()
+	// The exit guard goes by what the sensor has reported, so its moments may lie just behind the clock.
+	wake.Now = heard
+	wake.Set(c.hooks.decide(&spec, &status, c.sensor, heard))
 	c.verifier.Report(&status, now)
 	c.portUse.Report(&status, spec.WatchTraffic, &wake)
 	c.verifyPods(ctx, &wake)
 	c.probeProxy(ctx, &wake)
-	c.look(ctx, now)
+	c.look(ctx, now, &wake)
 	c.log(ctx, status, blind)
-	c.metrics.observe(status, j.Watching(), blind == "")
+	c.metrics.observe(status, e.Traffic.Watching(), blind == "")
 
-	offer(c.memories, j.Memory(now))
+	offer(c.memories, e.Memory(now))
 	if view.listed {
 		offer(c.reports, report{view.node, status})
 	}
 	if held {
 		c.ready()
 	}
-	wake.Set(j.NextWake(now))
-	if !held || hooksErr != nil || c.sight.censusErr != nil {
+	if !held || hooksErr != nil || c.sensorHealth.dumpErr != nil {
 		wake.Set(now.Add(listenRetry))
 	}
 	return wake.Wake
 }
 
-// takeIn gives the judge the cluster's state. With no IngressNode, the last spec stays in force.
+// takeIn gives the evaluator the cluster's state. With no IngressNode, the last spec stays in force.
 func (c *checker) takeIn(view clusterView) conntrack.Scope {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	now, j := time.Now(), c.judge
+	now, e := time.Now(), c.evaluator
 	var proxies []*corev1.Pod
 	if view.listed {
 		if view.node != nil {
-			j.SetNode(view.node, now)
+			e.SetNode(view.node, now)
 		}
-		proxies = judge.Proxies(view.pods, c.options.set, j.Spec().Adopt)
-		ready := judge.ReadyPods(proxies)
+		proxies = evaluator.Proxies(view.pods, c.options.set, e.Spec().Adopt)
+		ready := evaluator.ReadyPods(proxies)
 		if view.node != nil {
 			c.portUse.Set(view.node, now)
 			pods := slices.DeleteFunc(slices.Clone(proxies), func(pod *corev1.Pod) bool { return !slices.Contains(ready, pod.Name) })
 			c.verifier.Set(view.node, pods)
 			c.liveness.Set(view.node.Spec.TrafficPorts, pods)
 		}
-		j.SetUnfit(c.verifier.Withholding() || c.liveness.Hung(), now)
-		j.SetReadyPods(ready, now)
+		e.SetUnfit(c.verifier.Withholding() || c.liveness.Hung(), now)
+		e.SetReadyPods(ready, now)
 	}
 	var followed []netip.Addr
 	c.hooks.with(func(g *exitguard.Guard) {
 		g.SetPods(proxies, view.away, now)
-		j.SetLeaving(g.Leaving(), now)
+		e.SetLeaving(g.Leaving(), now)
 		followed = g.Followed()
 	})
-	j.SetAPIAway(view.away, now)
+	e.SetAPIAway(view.away, now)
 	c.wakeHeld()
-	scope := scopeOf(j, proxies)
+	scope := scopeOf(e, proxies)
 	scope.Followed, scope.Sampled = followed, sensorPorts(c.portUse.Sampled(now))
 	return scope
 }
@@ -273,8 +276,8 @@ func (c *checker) log(ctx context.Context, status v1alpha1.IngressNodeStatus, bl
 		c.logged = status.Verdict
 		log.Info("Answering probes", "verdict", status.Verdict, "generation", status.ObservedGeneration, "readyPods", status.ReadyPods)
 	}
-	if blind != c.sight.blind {
-		if c.sight.blind = blind; blind == "" {
+	if blind != c.sensorHealth.blind {
+		if c.sensorHealth.blind = blind; blind == "" {
 			log.Info("Seeing connections again")
 		} else {
 			log.Info("Cannot see connections, so traffic is no evidence and a detach closes the health ports", "reason", blind)

@@ -65,7 +65,7 @@ type fixture struct {
 	t           *testing.T
 	port        int32
 	metricsPort int32
-	// namespace keeps this test's seat apart from those of others on the machine.
+	// namespace keeps this test's lock apart from those of others on the machine.
 	namespace string
 }
 
@@ -254,7 +254,7 @@ func TestOnlyOneWhoCanReadTheIngressNodeGetsTheSockets(t *testing.T) {
 	f.awaitVerdict(v1alpha1.VerdictServing)
 
 	for _, guess := range []types.UID{"", "a guess"} {
-		conn, err := net.DialUnix("unix", nil, seatAddress(options{set: testSet, namespace: f.namespace, node: testNode}))
+		conn, err := net.DialUnix("unix", nil, lockAddress(options{set: testSet, namespace: f.namespace, node: testNode}))
 		require.NoError(t, err)
 		_, err = succeed(conn, guess)
 		assert.Error(t, err)

@@ -1,5 +1,5 @@
 // Package healthchecker is the node agent. It answers the load balancers' probes for one set on one node, and reports
-// in the node's IngressNode what the probers and the traffic show. Its decisions are in package judge.
+// in the node's IngressNode what the probers and the traffic show. Its decisions are in the packages below it.
 package healthchecker
 
 import (
@@ -17,7 +17,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/rest"
 
-	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/judge"
+	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/evaluator"
 )
 
 // listPatience is how long a restarted checker waits for the API server before it answers from memory.
@@ -110,15 +110,15 @@ func run(ctx context.Context, config *rest.Config, o options) error {
 		}
 	})
 
-	// A process asks for the seat only once. After giving it up it waits for it to fall free, so no two fight over it.
+	// A process asks for the lock only once. After giving it up it waits for it to fall free, so no two fight over it.
 	for ask := (<-chan struct{})(cluster.known); ctx.Err() == nil; ask = nil {
-		seat, err := takeSeat(ctx, seatAddress(o), ask, cluster.uid)
+		lock, err := takeLock(ctx, lockAddress(o), ask, cluster.uid)
 		if err != nil {
 			break
 		}
-		c := &checker{options: o, cluster: cluster, ready: ready, judge: judge.New(o.pod)}
+		c := &checker{options: o, cluster: cluster, ready: ready, evaluator: evaluator.New(o.pod)}
 		current.Store(c)
-		last := c.serve(ctx, seat, memory)
+		last := c.serve(ctx, lock, memory)
 		memory = &last
 		defer c.callers.busy.Wait()
 		defer c.hooks.callers.busy.Wait()

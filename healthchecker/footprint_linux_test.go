@@ -26,7 +26,7 @@ import (
 
 const (
 	trackedConnections = 100_000
-	probes             = 10_000
+	probeCount         = 10_000
 )
 
 // BenchmarkChecker sends the real binary 1,000 probes a second, on a node with 100,000 connections to its traffic port.
@@ -74,10 +74,10 @@ func trackConnections(b *testing.B) {
 }
 
 func measure(b *testing.B, process *os.Process) {
-	latencies, errs := make([]time.Duration, probes), make([]error, probes)
+	latencies, errs := make([]time.Duration, probeCount), make([]error, probeCount)
 	var probing sync.WaitGroup
 	began, worked := time.Now(), processorTime(b, process)
-	for i := range probes {
+	for i := range probeCount {
 		time.Sleep(time.Until(began.Add(time.Duration(i) * time.Millisecond)))
 		probing.Go(func() { latencies[i], errs[i] = timeProbe() })
 	}
@@ -86,8 +86,8 @@ func measure(b *testing.B, process *os.Process) {
 	require.NotEmpty(b, scrape(fmt.Sprint(nodeIPv4, ":", metricsPort)))
 	slices.Sort(latencies)
 	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(latencies[probes/2].Seconds()*1000, "p50-ms")
-	b.ReportMetric(latencies[probes*99/100].Seconds()*1000, "p99-ms")
+	b.ReportMetric(latencies[probeCount/2].Seconds()*1000, "p50-ms")
+	b.ReportMetric(latencies[probeCount*99/100].Seconds()*1000, "p99-ms")
 	b.ReportMetric(100*(processorTime(b, process)-worked).Seconds()/time.Since(began).Seconds(), "%core")
 	for field, unit := range map[string]string{"VmRSS": "resident-MB", "RssAnon": "private-MB", "VmHWM": "peak-MB"} {
 		_, rest, _ := strings.Cut(procFile(b, process, "status"), field+":")

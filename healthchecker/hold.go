@@ -4,19 +4,19 @@ import (
 	"net/netip"
 	"time"
 
-	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/judge"
+	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/probes"
 )
 
-// reply has the judge answer a probe, as late as it likes. Nearly every probe is answered at once.
-func (c *checker) reply(from netip.Addr, port int32, stateHeader string) judge.Answer {
+// reply has the evaluator answer a probe, as late as it likes. Nearly every probe is answered at once.
+func (c *checker) reply(from netip.Addr, port int32, stateHeader string) probes.Answer {
 	defer c.cluster.changed.raise()
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	now := time.Now()
-	call := c.judge.Receive(from, port, stateHeader, now)
-	for until := c.judge.HoldUntil(call, now); until.After(now); until = c.judge.HoldUntil(call, now) {
+	call := c.evaluator.Probes.Receive(from, port, stateHeader, now)
+	for until := c.evaluator.Probes.HoldUntil(call, now); until.After(now); until = c.evaluator.Probes.HoldUntil(call, now) {
 		if c.retired {
-			return judge.Answer{Reason: "Checker stopping"} // A probe is held only where failing it does no harm.
+			return probes.Answer{Reason: "Checker stopping"} // A probe is held only where failing it does no harm.
 		}
 		if c.reconsider == nil {
 			c.reconsider = make(chan struct{})
@@ -30,7 +30,7 @@ func (c *checker) reply(from netip.Addr, port int32, stateHeader string) judge.A
 		c.mutex.Lock()
 		now = time.Now()
 	}
-	return c.judge.Reply(call, now)
+	return c.evaluator.Probes.Reply(call, now)
 }
 
 // wakeHeld has every held probe looked at again. The caller holds the mutex.
@@ -41,7 +41,7 @@ func (c *checker) wakeHeld() {
 	}
 }
 
-// retire lets the held probes go, because this judge will hear no more.
+// retire lets the held probes go, because this evaluator will hear no more.
 func (c *checker) retire() {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()

@@ -9,7 +9,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/judge"
+	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/evaluator"
+	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/probes"
 )
 
 const (
@@ -22,14 +23,14 @@ const (
 type listeners struct {
 	// host is empty, since some load balancers address their probes to their own IP. Tests narrow it.
 	host      string
-	answer    func(*net.TCPConn, judge.Port)
-	open      map[judge.Port]*net.TCPListener
+	answer    func(*net.TCPConn, probes.Port)
+	open      map[probes.Port]*net.TCPListener
 	accepting sync.WaitGroup
 }
 
-// apply opens and closes ports, tells the judge how that went, and reports whether all are as it wants them.
-func (l *listeners) apply(ctx context.Context, j *judge.Judge, now time.Time) (held bool) {
-	wanted := j.Ports(now)
+// apply opens and closes ports, tells the evaluator how that went, and reports whether all are as it wants them.
+func (l *listeners) apply(ctx context.Context, e *evaluator.Evaluator, now time.Time) (held bool) {
+	wanted := e.Probes.Ports(now)
 	for port, listener := range l.open {
 		if !slices.Contains(wanted, port) {
 			_ = listener.Close()
@@ -45,21 +46,21 @@ func (l *listeners) apply(ctx context.Context, j *judge.Judge, now time.Time) (h
 		config.SetMultipathTCP(false)
 		listener, err := config.Listen(ctx, "tcp", net.JoinHostPort(l.host, strconv.Itoa(int(port.Number))))
 		if err != nil {
-			j.SetPortError(port.Number, err.Error())
+			e.Probes.SetPortError(port.Number, err.Error())
 			held = false
 			continue
 		}
-		j.SetPortError(port.Number, "")
+		e.Probes.SetPortError(port.Number, "")
 		l.adopt(port, listener.(*net.TCPListener))
 	}
-	if !slices.Equal(wanted, j.Ports(now)) {
+	if !slices.Equal(wanted, e.Probes.Ports(now)) {
 		// A port that has just been won may have to be closed, before any status says that it is.
-		return l.apply(ctx, j, now)
+		return l.apply(ctx, e, now)
 	}
 	return held
 }
 
-func (l *listeners) adopt(port judge.Port, listener *net.TCPListener) {
+func (l *listeners) adopt(port probes.Port, listener *net.TCPListener) {
 	l.open[port] = listener
 	l.accepting.Go(func() { acceptAll(listener, func(conn *net.TCPConn) { l.answer(conn, port) }) })
 }

@@ -17,7 +17,7 @@ import (
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
 )
 
-// metrics count from when the seat was taken. No label takes its value from a caller, so the number of series is fixed.
+// metrics count from when the lock was taken. No label takes its value from a caller, so the number of series is fixed.
 type metrics struct {
 	registry *prometheus.Registry
 
@@ -53,8 +53,8 @@ func newMetrics(o options) *metrics {
 	return m
 }
 
-func (m *metrics) probed(protocol v1alpha1.ProbeProtocol, passed bool, count int) {
-	m.probes[probeKind{protocol, passed}].Add(float64(count))
+func (m *metrics) probed(protocol v1alpha1.ProbeProtocol, passed bool) {
+	m.probes[probeKind{protocol, passed}].Inc()
 }
 
 func (m *metrics) observe(status v1alpha1.IngressNodeStatus, watching, sensing bool) {
@@ -78,7 +78,7 @@ func oneIf(condition bool) float64 {
 	return 0
 }
 
-// serve answers scrapes until ctx ends. Only the seat's holder calls it, so a successor gets the port once its
+// serve answers scrapes until ctx ends. Only the lock's holder calls it, so a successor gets the port once its
 // predecessor has let go. A port that is taken costs the metrics and nothing else.
 func (m *metrics) serve(ctx context.Context, address netip.AddrPort) {
 	const quietTries = 8 // Long enough for a handover.

@@ -4,5 +4,5 @@ package healthchecker
 
 import "net"
 
-// sameUser has nothing to add where the seat is an ordinary file with its own permissions.
+// sameUser has nothing to add where the lock is an ordinary file with its own permissions.
 func sameUser(*net.UnixConn) error { return nil }

@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/judge"
+	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/evaluator"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/alarm"
 )
 
@@ -20,7 +20,7 @@ func (c *checker) probeProxy(ctx context.Context, clock *alarm.Clock) {
 	if ports := c.liveness.Due(clock); len(ports) > 0 {
 		c.errands.Go(func() {
 			answered := portsWhere(ports, func(port int32) bool { return c.answers(ctx, port) })
-			c.tell(func(*judge.Judge, time.Time) { c.liveness.Done(answered) })
+			c.tell(func(*evaluator.Evaluator, time.Time) { c.liveness.Done(answered) })
 		})
 	}
 }

@@ -11,7 +11,7 @@ import (
 
 	"github.com/pires/go-proxyproto"
 
-	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/judge"
+	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/probes"
 )
 
 const (
@@ -93,7 +93,7 @@ func response(status, body string, head bool) []byte {
 	return fmt.Appendln(text, body)
 }
 
-func (r request) response(answer judge.Answer) []byte {
+func (r request) response(answer probes.Answer) []byte {
 	if answer.OK {
 		return response("200 OK", answer.Reason, r.head)
 	}

@@ -15,7 +15,7 @@ import (
 
 	"github.com/go-logr/logr"
 
-	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/judge"
+	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/evaluator"
 )
 
 const answerTimeout = 4 * time.Second
@@ -27,14 +27,14 @@ func (d stateDir) memoryFile() string  { return filepath.Join(string(d), "memory
 func (d stateDir) readySocket() string { return filepath.Join(string(d), "ready") }
 
 // recall returns nil if nothing was remembered.
-func (d stateDir) recall() (*judge.Memory, error) {
+func (d stateDir) recall() (*evaluator.Memory, error) {
 	text, err := os.ReadFile(d.memoryFile())
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	} else if err != nil {
 		return nil, err
 	}
-	memory := &judge.Memory{}
+	memory := &evaluator.Memory{}
 	if err := json.Unmarshal(text, memory); err != nil {
 		return nil, fmt.Errorf("reading %s: %w", d.memoryFile(), err)
 	}
@@ -43,7 +43,7 @@ func (d stateDir) recall() (*judge.Memory, error) {
 
 // remember stores each memory that differs from the last, until the channel closes. It runs on its own, so that a slow
 // disk delays no answer.
-func (d stateDir) remember(ctx context.Context, memories <-chan judge.Memory) {
+func (d stateDir) remember(ctx context.Context, memories <-chan evaluator.Memory) {
 	var stored []byte
 	for memory := range memories {
 		text, err := json.Marshal(memory)

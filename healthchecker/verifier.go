@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
-	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/judge"
+	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/evaluator"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/alarm"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/text"
 )
@@ -31,7 +31,7 @@ func (c *checker) verifyPods(ctx context.Context, clock *alarm.Clock) {
 					break
 				}
 			}
-			c.tell(func(_ *judge.Judge, now time.Time) { c.verifier.Done(attempt, failure, now) })
+			c.tell(func(_ *evaluator.Evaluator, now time.Time) { c.verifier.Done(attempt, failure, now) })
 		})
 	}
 }

@@ -9,8 +9,8 @@ import (
 
 // Observer hears of connections as they happen. It must not call back into the Sensor.
 type Observer interface {
-	// Knock is an attempt to connect to a health port.
-	Knock(from netip.AddrPort, port uint16)
+	// Attempted is an attempt to connect to a health port.
+	Attempted(from netip.AddrPort, port uint16)
 	// Connection is a completed TCP handshake, or a new UDP flow, on a traffic port.
 	Connection(from netip.Addr)
 	// PortUsed is an attempt to connect to one of the sampled ports.
@@ -21,8 +21,8 @@ type Observer interface {
 	Missed()
 }
 
-// Census is one reading of the table.
-type Census struct {
+// Dump is one reading of the table.
+type Dump struct {
 	Open int
 	// ByPort counts the connections that are open or have lately closed.
 	ByPort map[Port]int

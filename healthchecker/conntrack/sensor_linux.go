@@ -152,7 +152,7 @@ func (s *Sensor) drain(fd int) (empty bool) {
 func (s *Sensor) deliver(e entry, created bool) {
 	to, tcp := e.original.destination, e.original.protocol == unix.IPPROTO_TCP
 	if created && tcp && slices.Contains(s.aim.HealthPorts, to.Port()) && s.aim.isLocal(to.Addr()) {
-		s.observer.Knock(e.original.source, to.Port())
+		s.observer.Attempted(e.original.source, to.Port())
 	}
 	if s.aim.isLocal(to.Addr()) && (slices.Contains(s.aim.TrafficPorts, e.port()) || slices.Contains(s.aim.Sampled, e.port())) {
 		s.seen++

@@ -24,8 +24,8 @@ func (*Sensor) Flush() {}
 // Seen is always zero.
 func (*Sensor) Seen() uint64 { return 0 }
 
-// Census says why the sensor is blind.
-func (*Sensor) Census(bool) (Census, error) { return Census{}, errNotLinux }
+// Dump says why the sensor is blind.
+func (*Sensor) Dump(bool) (Dump, error) { return Dump{}, errNotLinux }
 
 // OpenByPod says why the sensor is blind.
 func (*Sensor) OpenByPod() (map[netip.Addr]int, error) { return nil, errNotLinux }

@@ -12,9 +12,10 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
+	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/evaluator"
 	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/exitguard"
-	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/judge"
 	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/portuse"
+	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/probes"
 	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/verify"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/alarm"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/model"
@@ -27,12 +28,12 @@ type post struct {
 	servers []*server
 
 	checkerPod string
-	// judge is the checker's real logic, or nil while no checker runs. memory is what its last run left on disk.
-	judge    *judge.Judge
-	memory   *judge.Memory
-	guard    *exitguard.Guard
-	verifier *verify.Verifier
-	portUse  *portuse.Tracker
+	// evaluator is the checker's real logic, or nil while no checker runs. memory is what its last run left on disk.
+	evaluator *evaluator.Evaluator
+	memory    *evaluator.Memory
+	guard     *exitguard.Guard
+	verifier  *verify.Verifier
+	portUse   *portuse.Tracker
 	// lingering means that the checker's pod was deleted, and it runs on until its successor does.
 	lingering bool
 	// stopping holds the pods whose hook waits, and signalled those whose hook has returned.
@@ -71,7 +72,7 @@ func (p *post) sync() {
 	wanted := daemonSet != nil && node != nil && labels.SelectorFromSet(daemonSet.Spec.Template.Spec.NodeSelector).Matches(labels.Set(node.Labels))
 	switch {
 	case wanted && (pod == nil || !model.Live(pod)):
-		p.lingering = p.judge != nil && pod != nil
+		p.lingering = p.evaluator != nil && pod != nil
 		template := daemonSet.Spec.Template
 		template.Spec.NodeName = node.Name
 		p.checkerPod, p.memory = w.makePod(daemonSet, "DaemonSet", &template), nil
@@ -80,48 +81,48 @@ func (p *post) sync() {
 	}
 	switch {
 	case p.machine.off || w.now.Before(p.downUntil):
-		p.judge, p.lingering = nil, false
+		p.evaluator, p.lingering = nil, false
 	case p.machine.cutOff:
-	case p.judge != nil && (pod == nil || !model.Answering(pod)) && (p.lingering && wanted || p.guard.Stopping()):
+	case p.evaluator != nil && (pod == nil || !model.Answering(pod)) && (p.lingering && wanted || p.guard.Stopping()):
 	case pod == nil || !model.Answering(pod):
-		p.judge, p.lingering = nil, false
-	case p.lingering && p.judge != nil:
-		memory := p.judge.Memory(w.now)
+		p.evaluator, p.lingering = nil, false
+	case p.lingering && p.evaluator != nil:
+		memory := p.evaluator.Memory(w.now)
 		p.startChecker(pod.Name)
-		p.judge.Inherit(memory, w.now)
+		p.evaluator.Inherit(memory, w.now)
 		for _, s := range p.stopping {
 			s.guard = nil
 		}
-	case p.judge == nil:
+	case p.evaluator == nil:
 		p.startChecker(pod.Name)
 		if p.memory != nil {
-			p.judge.Resume(*p.memory, w.now)
+			p.evaluator.Resume(*p.memory, w.now)
 		}
 	}
-	if p.judge == nil {
+	if p.evaluator == nil {
 		p.collectHooks()
 		return
 	}
-	p.judge.SetAPIAway(p.machine.cutOff, w.now)
+	p.evaluator.SetAPIAway(p.machine.cutOff, w.now)
 	if !p.machine.cutOff && !p.unaware {
 		ingressNode := p.ingressNode()
 		if ingressNode != nil {
-			p.judge.SetNode(ingressNode, w.now)
+			p.evaluator.SetNode(ingressNode, w.now)
 		}
-		proxies := judge.Proxies(p.machine.pods(), p.name, p.judge.Spec().Adopt)
+		proxies := evaluator.Proxies(p.machine.pods(), p.name, p.evaluator.Spec().Adopt)
 		if ingressNode != nil {
 			p.portUse.Set(ingressNode, w.now)
-			p.verifier.Set(ingressNode, slices.DeleteFunc(slices.Clone(proxies), func(pod *corev1.Pod) bool { return len(judge.ReadyPods([]*corev1.Pod{pod})) == 0 }))
+			p.verifier.Set(ingressNode, slices.DeleteFunc(slices.Clone(proxies), func(pod *corev1.Pod) bool { return len(evaluator.ReadyPods([]*corev1.Pod{pod})) == 0 }))
 		}
-		p.judge.SetUnfit(p.verifier.Withholding(), w.now)
-		p.judge.SetReadyPods(judge.ReadyPods(proxies), w.now)
+		p.evaluator.SetUnfit(p.verifier.Withholding(), w.now)
+		p.evaluator.SetReadyPods(evaluator.ReadyPods(proxies), w.now)
 		p.guard.SetPods(proxies, false, w.now)
 	}
 	p.think()
 }
 
 func (p *post) startChecker(pod string) {
-	p.judge, p.guard, p.verifier, p.portUse, p.lingering = judge.New(pod), &exitguard.Guard{}, &verify.Verifier{}, &portuse.Tracker{}, false
+	p.evaluator, p.guard, p.verifier, p.portUse, p.lingering = evaluator.New(pod), &exitguard.Guard{}, &verify.Verifier{}, &portuse.Tracker{}, false
 }
 
 // verifyPods sends the requests of spec.verify.
@@ -145,42 +146,43 @@ func (p *post) listening() bool {
 
 // counting reports whether the checker hears of connections.
 func (p *post) counting() bool {
-	return p.judge != nil && (p.judge.Watching() || len(p.guard.Followed()) > 0)
+	return p.evaluator != nil && (p.evaluator.Traffic.Watching() || len(p.guard.Followed()) > 0)
 }
 
 func (p *post) restartChecker() {
-	if p.judge != nil && p.judge.Verdict() != "" {
-		memory := p.judge.Memory(p.w.now)
+	if p.evaluator != nil && p.evaluator.Verdict() != "" {
+		memory := p.evaluator.Memory(p.w.now)
 		p.memory = &memory
 	}
 	pause := p.w.between(100*time.Millisecond, 3*time.Second)
-	p.judge, p.downUntil = nil, p.w.now.Add(pause)
+	p.evaluator, p.downUntil = nil, p.w.now.Add(pause)
 	p.collectHooks()
 	p.w.after(pause, p.sync)
 }
 
-// think is the checker's loop: do what the judge asks for, report on change, and sleep until its wake-up.
+// think is the checker's loop: do what the evaluator asks for, report on change, and sleep until its wake-up.
 func (p *post) think() {
-	w, j := p.w, p.judge
+	w, j := p.w, p.evaluator
 	j.SetLeaving(p.guard.Leaving(), w.now)
 	j.SetBlind(map[bool]string{true: "the table cannot be read"}[p.blind], w.now)
 	for _, s := range p.servers {
 		s.collect()
 	}
-	if dial, due := j.Dial(w.now); due {
+	next := alarm.Clock{Now: w.now}
+	for dial, due := j.Dials.Due(&next); due; dial, due = j.Dials.Due(&next) {
 		var accepted []int32
 		if p.listening() {
 			accepted = dial.Ports
 		}
 		j.Dialled(dial, accepted, w.now)
 	}
-	if census, due := j.Census(w.now); due {
-		j.Counted(census, p.openConnections(), nil, w.now)
+	if dump, due := j.Traffic.Dump(w.now); due {
+		j.Traffic.Counted(dump, p.openConnections(), nil, w.now)
 	}
-	j.Heard(w.now)
-	status, next := j.Status(w.now), alarm.Clock{Now: w.now}
+	j.Traffic.Heard(w.now)
+	status := j.Status(&next)
 	// Clients know only the port that the set began with.
-	if port := (v1alpha1.TrafficPort{Port: p.clientPort, Protocol: corev1.ProtocolTCP}); !p.clientsGone && !p.blind && p.in() && j.Accepts(port.Port) {
+	if port := (v1alpha1.TrafficPort{Port: p.clientPort, Protocol: corev1.ProtocolTCP}); !p.clientsGone && !p.blind && p.in() && slices.Contains(j.Dials.Proven(), port.Port) {
 		p.portUse.Saw(port, w.now)
 	}
 	p.verifier.Report(&status, w.now)
@@ -196,7 +198,6 @@ func (p *post) think() {
 	}
 	spec := j.Spec()
 	next.Set(p.guard.Decide(&spec, &status, w.now))
-	next.Set(j.NextWake(w.now))
 	if p.guard.CountDue(w.now) {
 		next.Set(w.now.Add(time.Millisecond))
 	}
@@ -209,7 +210,7 @@ func (p *post) think() {
 	if wake := next.Wake; !wake.IsZero() && (!p.wake.After(w.now) || wake.Before(p.wake)) {
 		p.wake = wake
 		w.at(wake, func() {
-			if p.judge != nil && p.wake.Equal(wake) {
+			if p.evaluator != nil && p.wake.Equal(wake) {
 				p.think()
 			}
 		})
@@ -217,20 +218,20 @@ func (p *post) think() {
 }
 
 func (p *post) listensOn(port int32) bool {
-	return p.judge != nil && slices.ContainsFunc(p.judge.Ports(p.w.now), func(held judge.Port) bool { return held.Number == port && !held.Closed })
+	return p.evaluator != nil && slices.ContainsFunc(p.evaluator.Probes.Ports(p.w.now), func(held probes.Port) bool { return held.Number == port && !held.Closed })
 }
 
 // probe carries one health check to the checker. It returns the call, if there is a request, and whether it connected.
-func (p *post) probe(from netip.Addr, tcpOnly bool, stateHeader string) (*judge.Call, bool) {
-	if p.judge == nil {
+func (p *post) probe(from netip.Addr, tcpOnly bool, stateHeader string) (*probes.Call, bool) {
+	if p.evaluator == nil {
 		return nil, false
 	}
 	p.sourcePort++
 	source, open := netip.AddrPortFrom(from, p.sourcePort), p.listensOn(p.healthPort)
-	p.judge.Knock(source, p.healthPort, p.w.now)
+	p.evaluator.Probes.Attempted(source, p.healthPort, p.w.now)
 	if tcpOnly || !open {
 		return nil, open
 	}
-	p.judge.Accepted(source, p.healthPort, p.w.now)
-	return p.judge.Receive(from, p.healthPort, stateHeader, p.w.now), true
+	p.evaluator.Probes.Accepted(source, p.healthPort, p.w.now)
+	return p.evaluator.Probes.Receive(from, p.healthPort, stateHeader, p.w.now), true
 }

@@ -183,7 +183,7 @@ func TestEditedBackendPortIsDeregisteredWithinTheBudget(t *testing.T) {
 func (p *post) curl(stateHeader string) {
 	p.w.repeat(0, 10*time.Second, func() bool {
 		if call, _ := p.probe(netip.MustParseAddr("192.0.2.1"), false, stateHeader); call != nil {
-			p.judge.Reply(call, p.w.now)
+			p.evaluator.Probes.Reply(call, p.w.now)
 			p.think()
 		}
 		return true

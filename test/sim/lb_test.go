@@ -13,7 +13,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
-	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/judge"
+	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/evaluator"
+	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/probes"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/model"
 	"github.com/mumoshu/ingress-daemonset-controller/test/haproxy"
 )
@@ -130,8 +131,8 @@ func (s *server) start() {
 
 // heldProbe is a call, the checker that has it, and when that checker means to answer.
 type heldProbe struct {
-	call    *judge.Call
-	checker *judge.Judge
+	call    *probes.Call
+	checker *evaluator.Evaluator
 	until   time.Time
 }
 
@@ -144,9 +145,9 @@ func (s *server) check() {
 	if call == nil {
 		s.take(open)
 	} else {
-		s.held = &heldProbe{call: call, checker: p.judge}
+		s.held = &heldProbe{call: call, checker: p.evaluator}
 	}
-	if p.judge != nil {
+	if p.evaluator != nil {
 		p.think()
 	}
 	if held := s.held; held != nil {
@@ -161,15 +162,15 @@ func (s *server) check() {
 // collect takes the answer to the held probe, if the checker is ready to give it.
 func (s *server) collect() {
 	p, held := s.post, s.held
-	if held == nil || held.checker != p.judge {
+	if held == nil || held.checker != p.evaluator {
 		return
 	}
-	if until := p.judge.HoldUntil(held.call, p.w.now); !until.After(p.w.now) {
-		s.take(p.judge.Reply(held.call, p.w.now).OK)
+	if until := p.evaluator.Probes.HoldUntil(held.call, p.w.now); !until.After(p.w.now) {
+		s.take(p.evaluator.Probes.Reply(held.call, p.w.now).OK)
 	} else if !until.Equal(held.until) {
 		held.until = until
 		p.w.at(until, func() {
-			if s.held == held && p.judge != nil {
+			if s.held == held && p.evaluator != nil {
 				p.think()
 			}
 		})
@@ -185,8 +186,8 @@ func (s *server) take(passed bool) {
 
 func (s *server) pollAgent() bool {
 	if p := s.post; p.listensOn(p.healthPort + 1) {
-		up := p.judge.AgentAnswer()
-		p.judge.AgentPolled(s.address, p.healthPort+1, p.w.now)
+		up := p.evaluator.Probes.Serving()
+		p.evaluator.Probes.AgentPolled(s.address, p.healthPort+1, p.w.now)
 		s.change(func() { s.agentDown = !up })
 		p.think()
 	}
@@ -203,7 +204,7 @@ func (s *server) send() {
 	p.w.repeat(p.w.between(0, trafficGap), trafficGap, func() bool {
 		if s.sending = p.counting(); s.sending && s.getsConnection() && len(p.running()) > 0 {
 			if !p.blind {
-				p.judge.Connection(s.address, p.w.now)
+				p.evaluator.Traffic.Connection(s.address, p.w.now)
 			}
 			if len(p.stopping) > 0 {
 				p.route()

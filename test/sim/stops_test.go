@@ -36,7 +36,7 @@ func (p *post) holds(pod *corev1.Pod) bool {
 	}
 	if p.stopping[pod.UID] == nil {
 		p.stopping[pod.UID] = &stopping{pod: pod, since: p.w.now}
-		if p.judge != nil {
+		if p.evaluator != nil {
 			p.think()
 		}
 		p.collectHooks()
@@ -48,11 +48,11 @@ func (p *post) holds(pod *corev1.Pod) bool {
 func (p *post) collectHooks() {
 	for _, uid := range slices.Sorted(maps.Keys(p.stopping)) {
 		s := p.stopping[uid]
-		if s.guard == nil && p.judge != nil {
+		if s.guard == nil && p.evaluator != nil {
 			s.guard, s.hook = p.guard, p.guard.Receive(prestop.Call{Token: s.pod.Annotations[v1alpha1.ExitGuardAnnotation]}, p.w.now)
 			p.w.wakeMachine(p.machine.name)
 		}
-		crashed := p.judge == nil || s.guard != p.guard || s.hook == nil
+		crashed := p.evaluator == nil || s.guard != p.guard || s.hook == nil
 		if !crashed && !s.hook.Released() {
 			continue
 		}

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/alarm"
 	"maps"
 	"net/netip"
 	"slices"
@@ -18,7 +19,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
-	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/judge"
+	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/evaluator"
+	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/probes"
 	"github.com/mumoshu/ingress-daemonset-controller/test/haproxy"
 	"github.com/mumoshu/ingress-daemonset-controller/test/lab"
 )
@@ -50,11 +52,11 @@ type post struct {
 	changes     chan func()
 	ingressNode *v1alpha1.IngressNode
 	pods        map[string]*corev1.Pod
-	// judge is nil until the node has a checker pod that runs.
-	judge  *judge.Judge
-	checks haproxy.Server
+	// evaluator is nil until the node has a checker pod that runs.
+	evaluator *evaluator.Evaluator
+	checks    haproxy.Server
 	// held is the probe that has yet to be answered. nextProbe is then when it will be.
-	held                      *judge.Call
+	held                      *probes.Call
 	nextProbe, nextConnection time.Time
 	hadReadyPod               bool
 }
@@ -116,16 +118,16 @@ func (p *post) run(ctx context.Context) {
 func (p *post) think(ctx context.Context, now time.Time) time.Time {
 	pods := slices.Collect(maps.Values(p.pods))
 	for _, pod := range pods {
-		if p.judge == nil && p.ingressNode != nil && pod.Labels[v1alpha1.ComponentLabel] == v1alpha1.ComponentChecker && lab.IsReady(*pod) {
-			p.judge = judge.New(pod.Name)
+		if p.evaluator == nil && p.ingressNode != nil && pod.Labels[v1alpha1.ComponentLabel] == v1alpha1.ComponentChecker && lab.IsReady(*pod) {
+			p.evaluator = evaluator.New(pod.Name)
 		}
 	}
-	j := p.judge
+	j := p.evaluator
 	if j == nil {
 		p.probe(now)
 		return p.nextProbe
 	}
-	ready := judge.ReadyPods(judge.Proxies(pods, proxyName, nil))
+	ready := evaluator.ReadyPods(evaluator.Proxies(pods, proxyName, nil))
 	if p.hadReadyPod && len(ready) == 0 && p.checks.Up() {
 		p.exposed.Add(1)
 	}
@@ -134,13 +136,14 @@ func (p *post) think(ctx context.Context, now time.Time) time.Time {
 	j.SetReadyPods(ready, now)
 	p.send(now)
 	p.probe(now)
-	if dial, due := j.Dial(now); due {
+	next := alarm.Clock{Now: now}
+	for dial, due := j.Dials.Due(&next); due; dial, due = j.Dials.Due(&next) {
 		j.Dialled(dial, slices.DeleteFunc(slices.Clone(dial.Ports), func(int32) bool { return len(ready) == 0 }), now)
 	}
-	if census, due := j.Census(now); due {
-		j.Counted(census, 0, nil, now)
+	if dump, due := j.Traffic.Dump(now); due {
+		j.Traffic.Counted(dump, 0, nil, now)
 	}
-	j.Heard(now)
+	j.Traffic.Heard(now)
 
 	wake := p.nextProbe
 	earlier := func(moment time.Time) {
@@ -148,7 +151,7 @@ func (p *post) think(ctx context.Context, now time.Time) time.Time {
 			wake = moment
 		}
 	}
-	if status := j.Status(now); !equality.Semantic.DeepEqual(status, p.ingressNode.Status) {
+	if status := j.Status(&next); !equality.Semantic.DeepEqual(status, p.ingressNode.Status) {
 		update := p.ingressNode.DeepCopy()
 		update.Status = status
 		// After a conflict, the newer spec is on its way.
@@ -156,7 +159,7 @@ func (p *post) think(ctx context.Context, now time.Time) time.Time {
 			p.ingressNode = update
 		}
 	}
-	earlier(j.NextWake(now))
+	earlier(next.Wake)
 	if j.Spec().WatchTraffic && p.checks.Up() {
 		earlier(cmp.Or(p.nextConnection, now))
 	}
@@ -165,7 +168,7 @@ func (p *post) think(ctx context.Context, now time.Time) time.Time {
 
 // send gives the checker the connections since the last call, each at its own time.
 func (p *post) send(now time.Time) {
-	if !p.checks.Up() || !p.judge.Spec().WatchTraffic {
+	if !p.checks.Up() || !p.evaluator.Spec().WatchTraffic {
 		p.nextConnection = time.Time{}
 		return
 	}
@@ -173,7 +176,7 @@ func (p *post) send(now time.Time) {
 		p.nextConnection = now
 	}
 	for ; !p.nextConnection.After(now); p.nextConnection = p.nextConnection.Add(connectionGap) {
-		p.judge.Connection(balancerAddress, p.nextConnection)
+		p.evaluator.Traffic.Connection(balancerAddress, p.nextConnection)
 	}
 }
 
@@ -183,14 +186,14 @@ func (p *post) probe(now time.Time) {
 		return
 	}
 	passed, wasUp := false, p.checks.Up()
-	if j := p.judge; j != nil {
+	if j := p.evaluator; j != nil {
 		if p.held == nil {
-			p.held = j.Receive(balancerAddress, healthPort, p.checks.StateHeader(), now)
+			p.held = j.Probes.Receive(balancerAddress, healthPort, p.checks.StateHeader(), now)
 		}
-		if p.nextProbe = j.HoldUntil(p.held, now); p.nextProbe.After(now) {
+		if p.nextProbe = j.Probes.HoldUntil(p.held, now); p.nextProbe.After(now) {
 			return
 		}
-		passed = j.Reply(p.held, now).OK
+		passed = j.Probes.Reply(p.held, now).OK
 	}
 	p.checks.Take(passed)
 	p.held, p.nextProbe = nil, now.Add(probeInterval)

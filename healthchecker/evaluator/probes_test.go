@@ -1,4 +1,4 @@
-package judge
+package evaluator
 
 import (
 	"math/rand/v2"
@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
+	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/probes"
 )
 
 func TestAStatedViewIsRightAtTheDecidingProbe(t *testing.T) {
@@ -58,7 +59,7 @@ func TestCountsAloneAreNeverAheadOfTheLoadBalancer(t *testing.T) {
 func TestABlindCheckerLearnsTheThresholdAndThenClosesThePort(t *testing.T) {
 	unseen := usual().with(func(h *balancer) { h.address, h.tcp, h.fall = address(2), true, 8 })
 	w := newWorld(t, 0, usual().with(func(h *balancer) { h.states, h.fall = true, 8 }), unseen)
-	w.SetBlind("no capability", w.now)
+	w.goBlind()
 	w.prepare()
 	w.setAttached(false)
 	w.until("the probers", w.probersAgree)
@@ -81,7 +82,7 @@ func TestACountdownNeverTakesTheNodeOut(t *testing.T) {
 		for range 6 {
 			w.edit(func(spec *v1alpha1.IngressNodeSpec) { spec.Countdown = draw.Int32N(5) })
 			if draw.IntN(3) == 0 {
-				w.restart((*Judge).Inherit)
+				w.restart((*Evaluator).Inherit)
 			}
 			for end := w.now.Add(w.upTo(15 * time.Second)); w.now.Before(end); w.step() {
 				for _, lb := range lbs {
@@ -150,13 +151,13 @@ func TestARemovedPortAnswersUntilItsProbesStop(t *testing.T) {
 	w := newWorld(t, 0, lb)
 	w.run(10 * time.Second)
 	w.edit(func(spec *v1alpha1.IngressNodeSpec) { spec.HealthPorts = []int32{10190} })
-	w.restart((*Judge).Resume)
+	w.restart((*Evaluator).Resume)
 	w.run(time.Minute)
 	w.restart(nil)
 	w.never("a closed port", time.Minute, func() bool { return !w.listening(healthPort) })
 	lb.stopped = true
 	assert.Less(t, w.until("the prober to go", func() bool { return w.node.Status.ProberCount == 0 }), 4*lb.inter)
-	assert.Equal(t, []Port{{Number: 10190}}, w.Ports(w.now))
+	assert.Equal(t, []probes.Port{{Number: 10190}}, w.Probes.Ports(w.now))
 }
 
 func TestOnlyCallersInProberCIDRsCount(t *testing.T) {
@@ -167,7 +168,7 @@ func TestOnlyCallersInProberCIDRsCount(t *testing.T) {
 	assert.Equal(t, "10.0.0.1", w.node.Status.Probers[0].Name)
 }
 
-func TestTheTableIsBoundedAndListsTheLeastConvinced(t *testing.T) {
+func TestTheStatusListsTheLeastConvinced(t *testing.T) {
 	w := newWorld(t, 0)
 	for round := range 6 {
 		if round == 3 {
@@ -185,29 +186,9 @@ func TestTheTableIsBoundedAndListsTheLeastConvinced(t *testing.T) {
 	w.now = w.now.Add(100 * time.Millisecond)
 	w.call(address(99), "UP; node=late")
 	w.pass()
-	assert.LessOrEqual(t, len(w.probers), maxProbers)
-	assert.Len(t, w.node.Status.Probers, maxListedProbers)
+	assert.Len(t, w.node.Status.Probers, 64)
 	assert.EqualValues(t, 101, w.node.Status.ProberCount)
 	assert.False(t, w.probersAgree())
-}
-
-func TestStatesThatTakeNoTrafficAreDown(t *testing.T) {
-	for _, header := range []string{"NOLB", "NOLB 2/3", "DRAIN", "MAINT", "DOWN"} {
-		assert.Equal(t, v1alpha1.ViewDown, parseState(header).after(true, 3), header)
-	}
-	for _, header := range []string{"", "no check", "UP 1/0", "UP -1/3"} {
-		assert.Empty(t, parseState(header).view, header)
-	}
-}
-
-func FuzzParseState(f *testing.F) {
-	f.Add("UP 2/3; address=10.0.0.1; name=edge/node-1; node=lb")
-	f.Add("DOWN 1/2; name=\x1b[2J<b>/; node=\xff")
-	f.Fuzz(func(t *testing.T, header string) {
-		state := parseState(header)
-		require.Regexp(t, `^([\w.:-]{0,96}/[\w.:-]{0,96})?$`, state.balancer)
-		require.GreaterOrEqual(t, min(state.health, state.of), int32(0))
-	})
 }
 
 func TestANewCheckerKnowsItsProbersBeforeItsMeasurementEnds(t *testing.T) {

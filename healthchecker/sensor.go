@@ -12,21 +12,24 @@ import (
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
 	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/conntrack"
+	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/dials"
+	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/evaluator"
 	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/exitguard"
-	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/judge"
+	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/traffic"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/alarm"
 )
 
 const (
 	dialTimeout = 500 * time.Millisecond
-	// sightRetry is how long a failed census leaves the checker blind.
-	sightRetry = time.Second
+	// dumpRetry is how long a failed dump leaves the checker blind.
+	dumpRetry = time.Second
 )
 
 var errBypassed = errors.New("connections to the traffic ports are not tracked, as with a NOTRACK rule or an eBPF data path; " +
 	"have them tracked, or set minDetachSeconds and drainTimeoutSeconds to what they need")
 
-// sight is the state of the checker's dials and censuses. The checker's mutex guards it.
-type sight struct {
+// sensorHealth is the state of the checker's dials and dumps. The checker's mutex guards it.
+type sensorHealth struct {
 	dialling, counting bool
 	// unlisted means that the checker is answering from memory, and has yet to hear from the API server.
 	unlisted bool
@@ -34,35 +37,35 @@ type sight struct {
 	bypassed bool
 	seen     uint64
 
-	censusErr    error
-	censusFailed time.Time
+	dumpErr    error
+	dumpFailed time.Time
 	// blind is the reason that was last logged.
 	blind string
 }
 
-func (s *sight) blindness(aiming error, seen uint64, now time.Time) string {
+func (s *sensorHealth) blindness(aiming error, seen uint64, now time.Time) string {
 	s.bypassed = s.bypassed && seen == s.seen
-	if now.Sub(s.censusFailed) >= sightRetry {
-		s.censusErr = nil
+	if now.Sub(s.dumpFailed) >= dumpRetry {
+		s.dumpErr = nil
 	}
 	switch {
 	case aiming != nil:
 		return aiming.Error()
-	case s.censusErr != nil:
-		return s.censusErr.Error()
+	case s.dumpErr != nil:
+		return s.dumpErr.Error()
 	case s.bypassed:
 		return errBypassed.Error()
 	}
 	return ""
 }
 
-func scopeOf(j *judge.Judge, proxies []*corev1.Pod) conntrack.Scope {
+func scopeOf(e *evaluator.Evaluator, proxies []*corev1.Pod) conntrack.Scope {
 	var scope conntrack.Scope
-	for _, port := range j.HealthPorts() {
+	for _, port := range e.Probes.HealthPorts() {
 		scope.HealthPorts = append(scope.HealthPorts, uint16(port))
 	}
-	if j.Watching() {
-		scope.TrafficPorts = sensorPorts(j.Spec().TrafficPorts)
+	if e.Traffic.Watching() {
+		scope.TrafficPorts = sensorPorts(e.Spec().TrafficPorts)
 	}
 	for _, pod := range proxies {
 		if pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed {
@@ -97,25 +100,24 @@ func trafficPort(port conntrack.Port) v1alpha1.TrafficPort {
 
 // PortUsed leaves out the attempts that scanners make on a port where nothing listens.
 func (c *checker) PortUsed(port conntrack.Port) {
-	c.tell(func(j *judge.Judge, now time.Time) {
-		if used := trafficPort(port); used.Protocol == corev1.ProtocolUDP || j.Accepts(used.Port) {
+	c.tell(func(e *evaluator.Evaluator, now time.Time) {
+		if used := trafficPort(port); used.Protocol == corev1.ProtocolUDP || slices.Contains(e.Dials.Proven(), used.Port) {
 			c.portUse.Saw(used, now)
 		}
 	})
 }
 
-func (c *checker) Knock(from netip.AddrPort, port uint16) {
-	c.tell(func(j *judge.Judge, now time.Time) {
-		if j.Refuses(int32(port)) {
-			c.metrics.probed(v1alpha1.ProbeTCP, false, 1)
+func (c *checker) Attempted(from netip.AddrPort, port uint16) {
+	c.tell(func(e *evaluator.Evaluator, now time.Time) {
+		if refused := e.Probes.Attempted(from, int32(port), now); refused {
+			c.metrics.probed(v1alpha1.ProbeTCP, false)
 		}
-		j.Knock(from, int32(port), now)
 	})
 }
 
 func (c *checker) Connection(from netip.Addr) {
 	c.metrics.connections.Inc()
-	c.tell(func(j *judge.Judge, now time.Time) { j.Connection(from, now) })
+	c.tell(func(e *evaluator.Evaluator, now time.Time) { e.Traffic.Connection(from, now) })
 }
 
 func (c *checker) PodConnection(to netip.Addr) {
@@ -124,61 +126,61 @@ func (c *checker) PodConnection(to netip.Addr) {
 
 func (c *checker) Missed() {
 	c.hooks.with(func(g *exitguard.Guard) { g.Missed(time.Now()) })
-	c.tell((*judge.Judge).Missed)
+	c.tell((*evaluator.Evaluator).Missed)
 }
 
-// look starts the dial and the census that are due. The caller holds the mutex.
-func (c *checker) look(ctx context.Context, now time.Time) {
-	if dial, due := c.judge.Dial(now); due && !c.sight.dialling {
-		c.sight.dialling = true
+// look starts the dial and the dump that are due. The caller holds the mutex.
+func (c *checker) look(ctx context.Context, now time.Time, clock *alarm.Clock) {
+	if dial, due := c.evaluator.Dials.Due(clock); due && !c.sensorHealth.dialling {
+		c.sensorHealth.dialling = true
 		sensed := c.sensesAll(dial.Ports, now)
 		c.errands.Go(func() { c.dial(ctx, dial, sensed) })
 	}
-	if census, due := c.judge.Census(now); due && !c.sight.counting {
-		c.sight.counting = true
-		c.errands.Go(func() { c.count(census) })
+	if dump, due := c.evaluator.Traffic.Dump(now); due && !c.sensorHealth.counting {
+		c.sensorHealth.counting = true
+		c.errands.Go(func() { c.count(dump) })
 	}
 }
 
 // sensesAll reports whether the sensor is told of connections to these TCP ports. The caller holds the mutex.
 func (c *checker) sensesAll(ports []int32, now time.Time) bool {
 	sampled := c.portUse.Sampled(now)
-	return c.judge.Watching() || !slices.ContainsFunc(ports, func(port int32) bool {
+	return c.evaluator.Traffic.Watching() || !slices.ContainsFunc(ports, func(port int32) bool {
 		return !slices.Contains(sampled, v1alpha1.TrafficPort{Port: port, Protocol: corev1.ProtocolTCP})
 	})
 }
 
-func (c *checker) dial(ctx context.Context, dial judge.Dial, sensed bool) {
+func (c *checker) dial(ctx context.Context, dial dials.Dial, sensed bool) {
 	before := c.sensor.Seen()
 	accepted := portsWhere(dial.Ports, func(port int32) bool { return c.accepts(ctx, port) })
 	c.sensor.Flush()
 	seen := c.sensor.Seen()
-	c.tell(func(j *judge.Judge, now time.Time) {
-		if c.sight.dialling = false; sensed && len(accepted) > 0 && c.sensesAll(accepted, now) {
-			c.sight.bypassed, c.sight.seen = seen == before, seen
+	c.tell(func(e *evaluator.Evaluator, now time.Time) {
+		if c.sensorHealth.dialling = false; sensed && len(accepted) > 0 && c.sensesAll(accepted, now) {
+			c.sensorHealth.bypassed, c.sensorHealth.seen = seen == before, seen
 		}
-		j.Dialled(dial, accepted, now)
+		e.Dialled(dial, accepted, now)
 	})
 }
 
-func (c *checker) count(census judge.Census) {
-	counted, err := c.sensor.Census(census.Past)
-	past := make([]judge.PastConnection, len(counted.Closed))
+func (c *checker) count(dump traffic.Dump) {
+	counted, err := c.sensor.Dump(dump.Past)
+	past := make([]traffic.PastConnection, len(counted.Closed))
 	for i, closed := range counted.Closed {
-		past[i] = judge.PastConnection(closed)
+		past[i] = traffic.PastConnection(closed)
 	}
 	// A connection that opened while the table was being read must cast its doubt before the count is believed.
 	c.sensor.Flush()
-	c.tell(func(j *judge.Judge, now time.Time) {
-		if c.sight.counting = false; err != nil {
-			c.sight.censusErr, c.sight.censusFailed = err, now
+	c.tell(func(e *evaluator.Evaluator, now time.Time) {
+		if c.sensorHealth.counting = false; err != nil {
+			c.sensorHealth.dumpErr, c.sensorHealth.dumpFailed = err, now
 			return
 		}
 		for port, connections := range counted.ByPort {
-			if census.Past {
+			if dump.Past {
 				c.portUse.Counted(trafficPort(port), connections, now)
 			}
 		}
-		j.Counted(census, counted.Open, past, now)
+		e.Traffic.Counted(dump, counted.Open, past, now)
 	})
 }

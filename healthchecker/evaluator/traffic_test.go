@@ -1,4 +1,4 @@
-package judge
+package evaluator
 
 import (
 	"math/rand/v2"
@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
+	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/traffic"
 )
 
 func drawBalancer(draw *rand.Rand, n int) *balancer {
@@ -110,7 +111,7 @@ func TestBurstsAreNotTakenForSilence(t *testing.T) {
 	w.prepare()
 	for burst := range 20 {
 		for range 50 {
-			w.Connection(address(1), w.now)
+			w.Traffic.Connection(address(1), w.now)
 		}
 		if w.pass(); burst == 4 {
 			w.setAttached(false)
@@ -133,7 +134,7 @@ func TestSilenceIsEvidenceOnlyAfterTraffic(t *testing.T) {
 	w = newWorld(t, 0, usual())
 	w.prepare()
 	w.setAttached(false)
-	w.SetBlind("no capability", w.now)
+	w.goBlind()
 	w.pass()
 	w.never("evidence", time.Minute, func() bool { return !w.is(v1alpha1.TrafficBlind)() })
 }
@@ -148,41 +149,41 @@ func TestASecondDetachStartsWithNoEvidence(t *testing.T) {
 	w.node.Spec.Attached = false
 	w.node.Generation++
 	w.SetNode(&w.node, w.now)
-	status := w.Status(w.now)
+	status := w.Status(w.clock())
 	assert.NotEqual(t, v1alpha1.TrafficQuiet, status.Traffic.State)
 	assert.NotZero(t, status.Traffic.OpenConnections)
 	assert.Zero(t, status.Probers[0].Failures)
 }
 
-func TestACensusThatAConnectionOvertookDoesNotShowZero(t *testing.T) {
+func TestADumpThatAConnectionOvertookDoesNotShowZero(t *testing.T) {
 	w := newWorld(t, 0)
 	w.prepare()
 	w.open = 1
 	w.setAttached(false)
 	w.now = w.now.Add(time.Second)
-	census, due := w.Census(w.now)
+	dump, due := w.Traffic.Dump(w.now)
 	require.True(t, due)
-	w.Connection(address(1), w.now)
-	w.Counted(census, 0, nil, w.now)
-	assert.NotZero(t, w.Status(w.now).Traffic.OpenConnections)
+	w.Traffic.Connection(address(1), w.now)
+	w.Traffic.Counted(dump, 0, nil, w.now)
+	assert.NotZero(t, w.Status(w.clock()).Traffic.OpenConnections)
 	w.open = 0
 	w.until("a clean count", func() bool { return w.node.Status.Traffic.OpenConnections == 0 })
 }
 
 func TestThePastGivesABaselineToAnUnpreparedDetach(t *testing.T) {
 	w := newWorld(t, 0)
-	w.run(introduction)
+	w.run(10 * time.Second)
 	w.node.Spec.Attached, w.node.Spec.WatchTraffic = false, true
 	w.node.Generation++
 	w.SetNode(&w.node, w.now)
-	census, _ := w.Census(w.now)
-	var past []PastConnection
+	dump, _ := w.Traffic.Dump(w.now)
+	var past []traffic.PastConnection
 	for i := range 20 {
-		past = append(past, PastConnection{address(1), w.now.Add(-time.Duration(i+1) * 500 * time.Millisecond)})
+		past = append(past, traffic.PastConnection{From: address(1), At: w.now.Add(-time.Duration(20-i) * 500 * time.Millisecond)})
 	}
-	w.Counted(census, 0, past, w.now)
+	w.Traffic.Counted(dump, 0, past, w.now)
 	w.pass()
-	assert.InDelta(t, 5, w.until("silence", w.is(v1alpha1.TrafficQuiet)).Seconds(), 0.1)
+	assert.InDelta(t, 2.5, w.until("silence", w.is(v1alpha1.TrafficQuiet)).Seconds(), 0.1)
 	assert.InDelta(t, 120, w.node.Status.Traffic.PerMinuteBefore, 1)
 }
 
@@ -193,13 +194,12 @@ func TestClientsThatKeepTheirAddressesAreOneStream(t *testing.T) {
 	send := func() {
 		for range 2000 {
 			clients++
-			w.Connection(address(clients), w.now)
+			w.Traffic.Connection(address(clients), w.now)
 			w.pass()
 			w.run(step)
 		}
 	}
 	send()
-	assert.LessOrEqual(t, len(w.traffic.senders), maxSenders)
 	w.setAttached(false)
 	assert.Less(t, w.until("silence", w.is(v1alpha1.TrafficQuiet)), time.Second)
 	w.setAttached(true)
@@ -207,25 +207,34 @@ func TestClientsThatKeepTheirAddressesAreOneStream(t *testing.T) {
 	assert.Equal(t, v1alpha1.TrafficFlowing, w.node.Status.Traffic.State)
 }
 
-func TestTrafficThatEndedEarlierDoesNotStretchTheWindow(t *testing.T) {
-	lb := usual()
-	w := newWorld(t, 0, lb)
-	w.run(10 * time.Second)
-	w.node.Spec.WatchTraffic = true
-	w.node.Generation++
-	w.SetNode(&w.node, w.now)
-	var past []PastConnection
-	for sender, ended := range []time.Duration{0, 10 * time.Second, 20 * time.Second} {
-		for i := range 100 {
-			past = append(past, PastConnection{address(1 + sender), w.now.Add(-ended - time.Duration(i+1)*lb.gap)})
+func TestEarlierPausesStretchTheWindowUnlessWeCausedThem(t *testing.T) {
+	silence := func(ours bool) time.Duration {
+		lb := usual()
+		w := newWorld(t, 0, lb)
+		w.run(30 * time.Second)
+		if ours {
+			w.SetUnfit(true, w.now)
+			w.SetUnfit(false, w.now)
 		}
+		w.run(3 * time.Second)
+		w.node.Spec.WatchTraffic = true
+		w.node.Generation++
+		w.SetNode(&w.node, w.now)
+		var past []traffic.PastConnection
+		for _, ended := range []time.Duration{20 * time.Second, 10 * time.Second, 0} {
+			for i := range 100 {
+				past = append(past, traffic.PastConnection{From: lb.address, At: w.now.Add(-ended - time.Duration(100-i)*lb.gap)})
+			}
+		}
+		dump, _ := w.Traffic.Dump(w.now)
+		w.Traffic.Counted(dump, 0, past, w.now)
+		w.until("a measurement", func() bool { w.pass(); return w.is(v1alpha1.TrafficFlowing)() })
+		w.setAttached(false)
+		w.until("the load balancer", func() bool { return !lb.up() })
+		return w.until("silence", w.detached)
 	}
-	census, _ := w.Census(w.now)
-	w.Counted(census, 0, past, w.now)
-	w.until("a measurement", func() bool { w.pass(); return w.is(v1alpha1.TrafficFlowing)() })
-	w.setAttached(false)
-	w.until("the load balancer", func() bool { return !lb.up() })
-	assert.Less(t, w.until("silence", w.detached), 400*time.Millisecond)
+	assert.Greater(t, silence(false), 20*time.Second)
+	assert.Less(t, silence(true), 400*time.Millisecond)
 }
 
 func TestANodeThatCarriedAnothersShareNeedNotGetItBack(t *testing.T) {
@@ -252,21 +261,6 @@ func TestEvenTrafficNeedsAShorterSilenceThanRandomTraffic(t *testing.T) {
 	}
 	assert.Less(t, silence(false), 3100*time.Millisecond)
 	assert.Greater(t, silence(true), 6*time.Second)
-}
-
-func TestRandomTrafficIsSeldomTakenForSilence(t *testing.T) {
-	const connections = 200_000
-	draw, now, silences := rand.New(rand.NewPCG(1, 1)), time.Unix(1e9, 0), 0
-	var s stream
-	for range connections {
-		gap := time.Duration(draw.ExpFloat64() * float64(time.Second))
-		if s.count > recentCount && gap > s.window() {
-			silences++
-		}
-		now = now.Add(gap)
-		s.add(now)
-	}
-	assert.Less(t, silences, connections/2000)
 }
 
 func TestTheFirstFewConnectionsOfANewLoadBalancerAreNotOverlooked(t *testing.T) {

@@ -15,15 +15,14 @@ const (
 	getConntrack = unix.NFNL_SUBSYS_CTNETLINK<<8 | 1
 	// UDP has no close. A flow is open while it carries packets.
 	udpIdle = 5 * time.Second
-	// These bound the history, in time, in senders and in connections from each.
-	historySeconds = 30
+	// These bound the history, in time, in senders a second and in connections.
+	historySeconds = 60
 	historySenders = 256
-	historyEnough  = 32
 	historyMost    = 8192
 )
 
-// Census reads the table. With past, it also returns the connections that closed lately.
-func (s *Sensor) Census(past bool) (census Census, err error) {
+// Dump reads the table. With past, it also returns the connections that closed lately.
+func (s *Sensor) Dump(past bool) (dump Dump, err error) {
 	s.mutex.Lock()
 	aim := s.aim
 	s.mutex.Unlock()
@@ -36,10 +35,10 @@ func (s *Sensor) Census(past bool) (census Census, err error) {
 	udp, udpStream := seconds("udp_timeout", 30), seconds("udp_timeout_stream", 120)
 
 	began, ended := time.Now(), history{}
-	census.ByPort = map[Port]int{}
+	dump.ByPort = map[Port]int{}
 	err = aim.dump(func(e entry) {
 		if e.assured() || e.original.protocol == unix.IPPROTO_UDP {
-			census.ByPort[e.port()]++
+			dump.ByPort[e.port()]++
 		}
 		switch {
 		case e.original.protocol == unix.IPPROTO_UDP:
@@ -48,11 +47,11 @@ func (s *Sensor) Census(past bool) (census Census, err error) {
 				age = udpStream - e.timeout
 			}
 			if e.status&statusSeenReply != 0 && age <= udpIdle {
-				census.Open++
+				dump.Open++
 			}
 		case !e.assured():
 		case e.open():
-			census.Open++
+			dump.Open++
 		case past && e.tcpState == tcpTimeWait:
 			ended.add(e.original.source.Addr(), timeWait-e.timeout)
 		case past && e.tcpState == tcpClose:
@@ -60,10 +59,10 @@ func (s *Sensor) Census(past bool) (census Census, err error) {
 		}
 	})
 	if err != nil {
-		return Census{}, fmt.Errorf("cannot read the connection table: %w", err)
+		return Dump{}, fmt.Errorf("cannot read the connection table: %w", err)
 	}
-	census.Closed = ended.spread(began)
-	return census, nil
+	dump.Closed = ended.spread(began)
+	return dump, nil
 }
 
 // OpenByPod counts the TCP connections that Services have led to each followed pod. Those made straight to a pod are
@@ -132,35 +131,33 @@ func dumpRequest(family byte, port Port) []byte {
 			encodeAttribute(filterOrigFlags, binary.NativeEndian.AppendUint32(nil, filterProtoNumber|filterDestinationPort))))
 }
 
-// history counts closed connections by sender and by age in whole seconds, which is all that the table tells.
-type history map[netip.Addr]*[historySeconds]int
+// history counts closed connections by age in whole seconds, which is all that the table tells, and by sender.
+type history [historySeconds]map[netip.Addr]int
 
-func (h history) add(from netip.Addr, age time.Duration) {
+func (h *history) add(from netip.Addr, age time.Duration) {
 	// The kernel rounds the remaining time down, so an entry of this instant already looks a second old.
 	second := max(int(age/time.Second)-1, 0)
-	if second >= historySeconds || h[from] == nil && len(h) >= historySenders {
+	if second >= len(h) {
 		return
 	}
-	if h[from] == nil {
-		h[from] = new([historySeconds]int)
+	if h[second] == nil {
+		h[second] = map[netip.Addr]int{}
 	}
-	h[from][second]++
+	if h[second][from] == 0 && len(h[second]) >= historySenders {
+		from = netip.Addr{}
+	}
+	h[second][from]++
 }
 
-// spread spaces each second's connections evenly, going no further back than it takes to know a sender's rate.
-func (h history) spread(now time.Time) (closed []Closed) {
-	for from, counts := range h {
-		taken := 0
-		for second, count := range counts {
-			if taken >= historyEnough && second >= 3 {
-				break
-			}
-			for i := 0; i < count && taken < historyMost/len(h); i++ {
-				age := time.Duration(second)*time.Second + time.Second*time.Duration(2*i+1)/time.Duration(2*count)
-				closed = append(closed, Closed{from, now.Add(-age)})
-				taken++
+// spread returns the latest connections in order of time, each sender's spaced evenly within their second.
+func (h *history) spread(now time.Time) (closed []Closed) {
+	for second := 0; second < len(h) && len(closed) < historyMost; second++ {
+		for from, count := range h[second] {
+			for i := range min(count, historyMost) {
+				closed = append(closed, Closed{from, now.Add(-time.Duration(second)*time.Second - time.Second*time.Duration(2*i+1)/time.Duration(2*count))})
 			}
 		}
 	}
+	slices.SortFunc(closed, func(a, b Closed) int { return a.At.Compare(b.At) })
 	return closed
 }

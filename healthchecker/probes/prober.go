@@ -1,4 +1,4 @@
-package judge
+package probes
 
 import (
 	"net/netip"
@@ -7,11 +7,7 @@ import (
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
 )
 
-const (
-	maxCount = 1 << 16
-	// countdownRest is how many successes in a row it takes to trust that every prober behind an address has had one.
-	countdownRest = 8
-)
+const maxCount = 1 << 16
 
 type proberKey struct {
 	address  netip.Addr
@@ -30,7 +26,7 @@ func (k proberKey) name() string {
 // prober is a caller of a port. It counts for the gates only once it is established.
 type prober struct {
 	proberKey
-	rhythm
+	timing
 	established bool
 	// shutOut means that its port is closed, so that its silence says nothing.
 	shutOut bool
@@ -97,9 +93,13 @@ func (p *prober) expect(pass bool) {
 	// With no answer since the last turn, the view is one that was assumed here, for the opposite purpose.
 	unanswered := p.failures == 0 && p.successes == 0
 	if p.protocol == v1alpha1.ProbeHTTP && p.view != "" && (p.passed != pass || unanswered) {
-		p.view = v1alpha1.ViewUp
-		if pass {
-			p.view = v1alpha1.ViewDown
-		}
+		p.view = viewFor(!pass)
 	}
+}
+
+func viewFor(up bool) v1alpha1.View {
+	if up {
+		return v1alpha1.ViewUp
+	}
+	return v1alpha1.ViewDown
 }

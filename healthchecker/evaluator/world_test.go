@@ -1,4 +1,4 @@
-package judge
+package evaluator
 
 import (
 	"fmt"
@@ -13,6 +13,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
+	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/probes"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/alarm"
 	"github.com/mumoshu/ingress-daemonset-controller/test/haproxy"
 )
 
@@ -39,16 +41,16 @@ type balancer struct {
 
 	checks haproxy.Server
 	// held is the probe that has yet to be answered.
-	held                          *Call
+	held                          *probes.Call
 	agentDown                     bool
 	nextProbe, nextPoll, nextSend time.Time
 }
 
 func (h *balancer) up() bool { return h.deaf || h.checks.Up() && !h.agentDown }
 
-// world is one node and its load balancers. It consults the judge only after an input or at the wake-up asked for.
+// world is one node and its load balancers. It consults the evaluator only after an input or at the wake-up asked for.
 type world struct {
-	*Judge
+	*Evaluator
 	t      *testing.T
 	random *rand.Rand
 	now    time.Time
@@ -56,7 +58,7 @@ type world struct {
 	lbs    []*balancer
 	open   int
 	// lagging means that the sensor reports nothing.
-	lagging bool
+	lagging, blind bool
 
 	wake   time.Time
 	writes int
@@ -64,7 +66,7 @@ type world struct {
 }
 
 func newWorld(t *testing.T, seed uint64, lbs ...*balancer) *world {
-	w := &world{Judge: New("a"), t: t, random: rand.New(rand.NewPCG(seed, 0)), now: time.Unix(1e9, 0), lbs: lbs}
+	w := &world{Evaluator: New("a"), t: t, random: rand.New(rand.NewPCG(seed, 0)), now: time.Unix(1e9, 0), lbs: lbs}
 	w.node.UID = "uid"
 	w.SetReadyPods([]string{"proxy"}, w.now)
 	w.edit(func(spec *v1alpha1.IngressNodeSpec) {
@@ -76,6 +78,11 @@ func newWorld(t *testing.T, seed uint64, lbs ...*balancer) *world {
 		lb.nextProbe, lb.nextSend = w.now.Add(w.upTo(lb.inter)), w.now.Add(w.upTo(lb.gap))
 	}
 	return w
+}
+
+func (w *world) goBlind() {
+	w.blind = true
+	w.SetBlind("no capability", w.now)
 }
 
 func (w *world) upTo(d time.Duration) time.Duration {
@@ -90,42 +97,45 @@ func (w *world) edit(change func(*v1alpha1.IngressNodeSpec)) {
 }
 
 func (w *world) pass() {
-	if dial, due := w.Dial(w.now); due {
+	next := &alarm.Clock{Now: w.now}
+	for dial, due := w.Dials.Due(next); due; dial, due = w.Dials.Due(next) {
 		w.Dialled(dial, dial.Ports, w.now)
 	}
-	if census, due := w.Census(w.now); due {
-		w.Counted(census, w.open, nil, w.now)
+	if dump, due := w.Traffic.Dump(w.now); due {
+		w.Traffic.Counted(dump, w.open, nil, w.now)
 	}
 	if !w.lagging {
-		w.Heard(w.now)
+		w.Traffic.Heard(w.now)
 	}
-	if status := w.Status(w.now); !reflect.DeepEqual(status, w.node.Status) {
+	if status := w.Status(next); !reflect.DeepEqual(status, w.node.Status) {
 		w.node.Status = status
 		w.writes++
 	}
-	w.wake = w.NextWake(w.now)
+	w.wake = next.Wake
 }
 
+func (w *world) clock() *alarm.Clock { return &alarm.Clock{Now: w.now} }
+
 func (w *world) listening(port int32) bool {
-	return slices.ContainsFunc(w.Ports(w.now), func(p Port) bool { return p.Number == port && !p.Closed })
+	return slices.ContainsFunc(w.Probes.Ports(w.now), func(p probes.Port) bool { return p.Number == port && !p.Closed })
 }
 
 func (w *world) probe(lb *balancer) {
 	w.calls++
 	from, open := netip.AddrPortFrom(lb.address, w.calls), w.listening(lb.port)
-	if w.blind == "" {
-		w.Knock(from, lb.port, w.now)
+	if !w.blind {
+		w.Probes.Attempted(from, lb.port, w.now)
 	}
 	if lb.tcp || !open {
 		w.take(lb, open)
 		return
 	}
-	w.Accepted(from, lb.port, w.now)
+	w.Probes.Accepted(from, lb.port, w.now)
 	header := ""
 	if lb.states {
 		header = lb.checks.StateHeader()
 	}
-	lb.held = w.Receive(lb.address, lb.port, header, w.now)
+	lb.held = w.Probes.Receive(lb.address, lb.port, header, w.now)
 }
 
 func (w *world) take(lb *balancer, passed bool) {
@@ -134,8 +144,8 @@ func (w *world) take(lb *balancer, passed bool) {
 }
 
 // call answers a stranger's request at once.
-func (w *world) call(from netip.Addr, stateHeader string) Answer {
-	return w.Reply(w.Receive(from, healthPort, stateHeader, w.now), w.now)
+func (w *world) call(from netip.Addr, stateHeader string) probes.Answer {
+	return w.Probes.Reply(w.Probes.Receive(from, healthPort, stateHeader, w.now), w.now)
 }
 
 func (w *world) step() {
@@ -146,18 +156,18 @@ func (w *world) step() {
 			w.probe(lb)
 			input = true
 		}
-		if lb.held != nil && !w.HoldUntil(lb.held, w.now).After(w.now) {
-			w.take(lb, w.Reply(lb.held, w.now).OK)
+		if lb.held != nil && !w.Probes.HoldUntil(lb.held, w.now).After(w.now) {
+			w.take(lb, w.Probes.Reply(lb.held, w.now).OK)
 			input = true
 		}
 		if lb.agent && !w.now.Before(lb.nextPoll) {
-			lb.agentDown = !w.AgentAnswer()
-			w.AgentPolled(lb.address, agentPort, w.now)
+			lb.agentDown = !w.Probes.Serving()
+			w.Probes.AgentPolled(lb.address, agentPort, w.now)
 			lb.nextPoll, input = w.now.Add(250*time.Millisecond), true
 		}
 		for lb.gap > 0 && !w.now.Before(lb.nextSend) {
-			if lb.up() && !w.lagging && w.traffic != nil {
-				w.Connection(lb.address, w.now)
+			if lb.up() && !w.lagging && w.Traffic.Watching() {
+				w.Traffic.Connection(lb.address, w.now)
 				input = true
 			}
 			gap := lb.gap

@@ -15,7 +15,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
-	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/judge"
+	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/evaluator"
+	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/probes"
 )
 
 // The one byte that a visitor sends. Checkers of different versions speak this protocol to each other.
@@ -27,36 +28,36 @@ const (
 
 	handoverTimeout = 5 * time.Second
 	maxHandedPorts  = 128
-	maxLegacySize   = 1 << 20
+	maxHandoffSize  = 1 << 20
 )
 
-// seat is the right to hold one set's ports on one node and to write its status. It is an abstract Unix socket: pods on
+// listenerLock is the right to hold one set's ports on one node and to write its status. It is an abstract Unix socket: pods on
 // the host network share those, only one process can bind one, and the kernel frees it when that process dies. So two
 // checkers agree on who is in charge at once, and without the API server.
-type seat struct {
+type listenerLock struct {
 	listener *net.UnixListener
-	// legacy is nil unless a predecessor handed the seat over.
-	legacy *legacy
+	// handoff is nil unless a predecessor handed the lock over.
+	handoff *handoff
 }
 
-// legacy is what a checker hands to its successor.
-type legacy struct {
-	Memory judge.Memory `json:"memory"`
-	Ports  []judge.Port `json:"ports"`
+// handoff is what a checker hands to its successor.
+type handoff struct {
+	Memory evaluator.Memory `json:"memory"`
+	Ports  []probes.Port    `json:"ports"`
 
 	listeners []*net.TCPListener
 }
 
-func seatAddress(o options) *net.UnixAddr {
+func lockAddress(o options) *net.UnixAddr {
 	return &net.UnixAddr{Net: "unix", Name: "@" + v1alpha1.Group + "/" + v1alpha1.Hash(o.namespace, o.set, o.node)}
 }
 
-// takeSeat returns once the seat is ours. It takes a free one at once, and asks for a taken one after ready closes. With
+// takeLock returns once the lock is ours. It takes a free one at once, and asks for a taken one after ready closes. With
 // a nil ready it waits for the holder to die.
-func takeSeat(ctx context.Context, address *net.UnixAddr, ready <-chan struct{}, secret func() types.UID) (*seat, error) {
+func takeLock(ctx context.Context, address *net.UnixAddr, ready <-chan struct{}, secret func() types.UID) (*listenerLock, error) {
 	for pause := time.Millisecond; ; pause = min(2*pause, time.Second) {
 		if listener, err := net.ListenUnix("unix", address); err == nil {
-			return &seat{listener: listener}, nil
+			return &listenerLock{listener: listener}, nil
 		}
 		began := time.Now()
 		taken, err := visit(ctx, address, ready, secret)
@@ -77,7 +78,7 @@ func takeSeat(ctx context.Context, address *net.UnixAddr, ready <-chan struct{},
 	}
 }
 
-func visit(ctx context.Context, address *net.UnixAddr, ready <-chan struct{}, secret func() types.UID) (*seat, error) {
+func visit(ctx context.Context, address *net.UnixAddr, ready <-chan struct{}, secret func() types.UID) (*listenerLock, error) {
 	conn, err := net.DialUnix("unix", nil, address)
 	if err != nil {
 		return nil, err
@@ -107,7 +108,7 @@ func visit(ctx context.Context, address *net.UnixAddr, ready <-chan struct{}, se
 	return nil, nil
 }
 
-func succeed(conn *net.UnixConn, secret types.UID) (*seat, error) {
+func succeed(conn *net.UnixConn, secret types.UID) (*listenerLock, error) {
 	if err := conn.SetDeadline(time.Now().Add(handoverTimeout)); err != nil {
 		return nil, err
 	}
@@ -120,9 +121,9 @@ func succeed(conn *net.UnixConn, secret types.UID) (*seat, error) {
 			_, sockets, err = receiveListeners(conn)
 		}
 	}
-	l := &legacy{}
+	l := &handoff{}
 	if err == nil {
-		err = json.NewDecoder(io.LimitReader(conn, maxLegacySize)).Decode(l)
+		err = json.NewDecoder(io.LimitReader(conn, maxHandoffSize)).Decode(l)
 	}
 	var listener *net.UnixListener
 	for _, socket := range sockets {
@@ -142,11 +143,11 @@ func succeed(conn *net.UnixConn, secret types.UID) (*seat, error) {
 		}
 		return nil, fmt.Errorf("taking over from the running checker: %w", err)
 	}
-	return &seat{listener: listener, legacy: l}, nil
+	return &listenerLock{listener: listener, handoff: l}, nil
 }
 
-// admit sends each checker that asks for the seat to successors, and keeps the others waiting until ctx ends.
-func (s *seat) admit(ctx context.Context, successors chan<- *net.UnixConn, secret func() types.UID) {
+// admit sends each checker that asks for the lock to successors, and keeps the others waiting until ctx ends.
+func (s *listenerLock) admit(ctx context.Context, successors chan<- *net.UnixConn, secret func() types.UID) {
 	for {
 		conn, err := s.listener.AcceptUnix()
 		if errors.Is(err, net.ErrClosed) {
@@ -179,8 +180,8 @@ func (s *seat) admit(ctx context.Context, successors chan<- *net.UnixConn, secre
 }
 
 // handOver passes on the very sockets, so that no probe meets a gap and none is lost in an accept queue.
-func (s *seat) handOver(to *net.UnixConn, memory judge.Memory, open map[*net.TCPListener]judge.Port) error {
-	l, sockets := legacy{Memory: memory}, []syscall.Conn{s.listener}
+func (s *listenerLock) handOver(to *net.UnixConn, memory evaluator.Memory, open map[*net.TCPListener]probes.Port) error {
+	l, sockets := handoff{Memory: memory}, []syscall.Conn{s.listener}
 	for listener, port := range open {
 		l.Ports, sockets = append(l.Ports, port), append(sockets, listener)
 	}

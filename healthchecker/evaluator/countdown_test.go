@@ -1,4 +1,4 @@
-package judge
+package evaluator
 
 import (
 	"math/rand/v2"
@@ -70,5 +70,5 @@ func TestNoOtherCallerIsHeld(t *testing.T) {
 	w.prepare()
 	w.setAttached(false)
 	w.never("a hold", 20*time.Second, func() bool { return w.lbs[0].held != nil })
-	require.Equal(t, w.now, w.HoldUntil(w.Receive(address(9), healthPort, "DOWN", w.now), w.now))
+	require.Equal(t, w.now, w.Probes.HoldUntil(w.Probes.Receive(address(9), healthPort, "DOWN", w.now), w.now))
 }

@@ -1,4 +1,4 @@
-package judge
+package evaluator
 
 import (
 	"encoding/json"
@@ -14,8 +14,8 @@ import (
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
 )
 
-// restart replaces the judge. With a nil remember, the new one has only the status to go by.
-func (w *world) restart(remember func(*Judge, Memory, time.Time)) {
+// restart replaces the evaluator. With a nil remember, the new one has only the status to go by.
+func (w *world) restart(remember func(*Evaluator, Memory, time.Time)) {
 	text, err := json.Marshal(w.Memory(w.now))
 	require.NoError(w.t, err)
 	var memory Memory
@@ -25,8 +25,8 @@ func (w *world) restart(remember func(*Judge, Memory, time.Time)) {
 			w.take(lb, false)
 		}
 	}
-	if w.Judge = New("b"); remember != nil {
-		remember(w.Judge, memory, w.now)
+	if w.Evaluator = New("b"); remember != nil {
+		remember(w.Evaluator, memory, w.now)
 	}
 	w.SetNode(&w.node, w.now)
 	w.SetReadyPods([]string{"proxy"}, w.now)
@@ -41,7 +41,7 @@ func TestTheGatesHoldWhereverTheCheckerIsReplaced(t *testing.T) {
 		for _, attached := range []bool{false, true} {
 			w.setAttached(attached)
 			w.run(w.upTo(5 * time.Second))
-			w.restart([]func(*Judge, Memory, time.Time){nil, (*Judge).Resume, (*Judge).Inherit}[draw.IntN(3)])
+			w.restart([]func(*Evaluator, Memory, time.Time){nil, (*Evaluator).Resume, (*Evaluator).Inherit}[draw.IntN(3)])
 			require.NotEmpty(t, w.node.Status.Probers)
 			w.until("the gates", map[bool]func() bool{false: w.detached, true: w.attached}[attached])
 			w.requireAll(attached)
@@ -75,11 +75,11 @@ func TestADialOfTheOldPodSaysNothingOfTheNew(t *testing.T) {
 	w := newWorld(t, 0)
 	w.prepare()
 	w.SetReadyPods([]string{"old"}, w.now)
-	dial, due := w.Dial(w.now)
+	dial, due := w.Dials.Due(w.clock())
 	require.True(t, due)
 	w.SetReadyPods([]string{"new"}, w.now)
 	w.Dialled(dial, dial.Ports, w.now)
-	assert.Empty(t, w.Status(w.now).AcceptingPorts)
+	assert.Empty(t, w.Status(w.clock()).AcceptingPorts)
 }
 
 func TestWhichPodsCount(t *testing.T) {
