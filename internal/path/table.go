@@ -93,7 +93,7 @@ func Choose(r *release.Release, c budget.Candidate) (path v1alpha1.Path, why str
 	}
 	pods := c.Workload.PodsFor(c.Target)
 	unavailable, surge := r.Rolling.PodLimits(pods)
-	switch why = bindsNode(c.Running, c.Target); {
+	switch why = clash(r, c.Node, c.Target); {
 	case why != "":
 	case unavailable >= int(pods):
 		why = "maxUnavailablePodsPerNodes covers all of its pods"
@@ -107,9 +107,12 @@ func Choose(r *release.Release, c budget.Candidate) (path v1alpha1.Path, why str
 	return v1alpha1.PathDetach, why
 }
 
-// bindsNode says why a new pod cannot run beside the old one, or returns "".
-func bindsNode(variants ...*revision.Variant) string {
-	for _, variant := range variants {
+// clash says why a pod of the next variant cannot run beside the node's old one, or returns "".
+func clash(r *release.Release, n *release.Node, next *revision.Variant) string {
+	if n.Drifted && r.Signals.Any() {
+		return "someone else has changed its pods, so they may hold the node's ports"
+	}
+	for _, variant := range []*revision.Variant{n.Running, next} {
 		if variant.BindsNode() && len(variant.HostPorts) > 0 {
 			return fmt.Sprintf("only one pod can hold host port %d", variant.HostPorts[0].HostPort)
 		}

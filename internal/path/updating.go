@@ -28,12 +28,12 @@ func podsReplaced(f *flight) (outcome, *gate.Wait) {
 // podsSurged replaces the pods of a node that stays in, and asks for a detach if it turns out that no ready pod would remain.
 func podsSurged(f *flight) (outcome, *gate.Wait) {
 	pending, taint := f.retarget()
-	switch clash := pending && bindsNode(f.Assigned(), f.Running) != ""; {
+	switch clashes := pending && clash(f.release, f.Node, f.Assigned()) != ""; {
 	case taint != "":
 		return f.awaitNode("no new pod can start under its taint " + taint)
-	case clash && f.HasReadyPod() && (!f.release.Signals.Any() || !f.Entry.Slot):
+	case clashes && f.HasReadyPod() && (!f.release.Signals.Any() || !f.Entry.Slot):
 		return withdrawn, nil // It queues again, for a slot or to be told what it lacks.
-	case (clash || f.Workload.Crowded()) && (!f.HasReadyPod() || f.release.Signals.Any() && f.Entry.Slot):
+	case (clashes || f.Workload.Crowded()) && (!f.HasReadyPod() || f.release.Signals.Any() && f.Entry.Slot):
 		if w := f.budget.AboveFloor(f.Node); w != nil {
 			return "", w
 		}

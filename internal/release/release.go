@@ -36,8 +36,6 @@ type Release struct {
 func New(draft *ledger.Draft) *Release {
 	r := &Release{Draft: draft}
 	r.droppedPort = sync.OnceValue(r.findDroppedPort)
-	r.followSpec()
-	r.followRequests()
 	joined := draft.Join()
 	nodes := make([]Node, len(joined))
 	r.Nodes = make([]*Node, len(joined))
@@ -45,6 +43,8 @@ func New(draft *ledger.Draft) *Release {
 		nodes[i] = Node{Node: &joined[i], Workload: workload.Of(draft, &joined[i]), release: r}
 		r.Nodes[i] = &nodes[i]
 	}
+	r.followSpec()
+	r.followRequests()
 	r.place()
 	r.detectFailure()
 	r.setTargets()
@@ -57,9 +57,11 @@ func (r *Release) followSpec() {
 	if r.Inherited != nil {
 		status.CurrentRevision = r.Inherited.Name
 	}
-	for _, n := range r.Draft.Nodes {
-		// A set that takes orphaned pods back, or is restored from a backup, has lost its status but not its revisions.
-		if status.CurrentRevision == "" && n.Running != nil && n.Running.Revision.Good() {
+	// A set that takes orphaned pods back, or is restored from a backup, has lost its status but not its revisions. And
+	// a first revision that serves is good, even if the spec moved on before anyone saw it do so.
+	for _, n := range r.Nodes {
+		if status.CurrentRevision == "" && n.Running != nil &&
+			(n.Running.Revision.Good() || n.Running.Revision != r.Update && n.Object != nil && n.Out == "" && n.Workload.Unavailable() == "") {
 			status.CurrentRevision = n.Running.Name()
 		}
 	}

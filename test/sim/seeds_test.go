@@ -26,13 +26,20 @@ var (
 )
 
 // maxFailures ends a run that has already failed, before its transcripts bury each other.
-const maxFailures = 5
+const maxFailures = 10
 
 func TestMain(m *testing.M) {
 	// A world is small and makes garbage fast, so by default a quarter of the time goes to collecting it.
 	debug.SetGCPercent(-1)
 	debug.SetMemoryLimit(200 << 20)
 	os.Exit(m.Run())
+}
+
+// TestSeedsThatOnceFailed keeps rare histories in every run.
+func TestSeedsThatOnceFailed(t *testing.T) {
+	for _, seed := range []uint64{202826, 300643, 302340} {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) { newWorld(t, seed).live() })
+	}
 }
 
 func TestPromisesHoldUnderFaults(t *testing.T) {
