@@ -67,7 +67,7 @@ type IngressDaemonSetStatus struct {
 	// The steering annotations, as the controller last handled them.
 	// +optional
 	Requests Requests `json:"requests,omitzero"`
-	// How long the last updated node took.
+	// How long the nodes of the last rollout took.
 	// +optional
 	Pace *Pace `json:"pace,omitempty"`
 	// The ledger: the nodes in flight. An entry is written before the step that it permits.
@@ -175,9 +175,15 @@ func (s *IngressDaemonSetStatus) Stall() (reason, message string) {
 
 // Pace is how long one node's update took.
 type Pace struct {
-	// From taking a slot to giving it up.
+	// The revision that the nodes were given.
+	// +optional
+	Revision string `json:"revision,omitempty"`
+	// How many of them have been timed.
+	// +optional
+	Nodes int64 `json:"nodes,omitempty"`
+	// From taking a slot to giving it up, as the mean of those nodes.
 	SlotMilliseconds int64 `json:"slotMilliseconds"`
-	// The part of that after every prober was convinced that the node is out.
+	// The part of the last node's time after every prober was convinced that it is out.
 	// +optional
 	OutMilliseconds int64 `json:"outMilliseconds,omitempty"`
 	// The part of that after every prober had seen a success again.

@@ -5054,20 +5054,28 @@ spec:
                 format: int64
                 type: integer
               pace:
-                description: How long the last updated node took.
+                description: How long the nodes of the last rollout took.
                 properties:
-                  outMilliseconds:
-                    description: The part of that after every prober was convinced
-                      that the node is out.
+                  nodes:
+                    description: How many of them have been timed.
                     format: int64
                     type: integer
+                  outMilliseconds:
+                    description: The part of the last node's time after every prober
+                      was convinced that it is out.
+                    format: int64
+                    type: integer
+                  revision:
+                    description: The revision that the nodes were given.
+                    type: string
                   riseMilliseconds:
                     description: The part of that after every prober had seen a success
                       again.
                     format: int64
                     type: integer
                   slotMilliseconds:
-                    description: From taking a slot to giving it up.
+                    description: From taking a slot to giving it up, as the mean of
+                      those nodes.
                     format: int64
                     type: integer
                 required:

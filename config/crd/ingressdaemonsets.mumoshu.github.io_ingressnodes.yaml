@@ -45,7 +45,7 @@ spec:
     schema:
       openAPIV3Schema:
         description: |-
-          IngressNode is the mailbox between the controller and one node's health checker. The controller writes the spec and
+          IngressNode carries messages between the controller and one node's health checker. The controller writes the spec and
           the checker writes the status. Read it to see what a node's load balancers are doing; do not edit it.
         properties:
           apiVersion:

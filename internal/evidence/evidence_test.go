@@ -49,3 +49,23 @@ func TestWitnessWaitGrowsAsTrafficThins(t *testing.T) {
 	assert.Greater(t, at(60), 3*time.Second)
 	assert.Greater(t, at(0), BlindWait, "an unknown rate shows nothing")
 }
+
+func TestStanding(t *testing.T) {
+	up, down := v1alpha1.Prober{Name: "a", Successes: 2}, v1alpha1.Prober{Name: "a", Failures: 1}
+	broken, stranger := v1alpha1.Prober{Name: "b"}, v1alpha1.Prober{Name: "c"}
+	for name, c := range map[string]struct {
+		here, elsewhere []v1alpha1.Prober
+		out, serves     bool
+	}{
+		"nobody probes any node":             {serves: true},
+		"its load balancer has it":           {here: []v1alpha1.Prober{up}, elsewhere: []v1alpha1.Prober{up}, serves: true},
+		"its load balancer has not":          {here: []v1alpha1.Prober{down}, elsewhere: []v1alpha1.Prober{up}, out: true},
+		"only the others are probed":         {elsewhere: []v1alpha1.Prober{up}},
+		"a stranger doubts it":               {here: []v1alpha1.Prober{up, stranger}, elsewhere: []v1alpha1.Prober{up}, serves: true},
+		"a second one holds every node down": {here: []v1alpha1.Prober{up, broken}, elsewhere: []v1alpha1.Prober{up, broken}, out: true, serves: true},
+	} {
+		here, elsewhere := &v1alpha1.IngressNodeStatus{Verdict: v1alpha1.VerdictServing, Probers: c.here}, &v1alpha1.IngressNodeStatus{Verdict: v1alpha1.VerdictServing, Probers: c.elsewhere}
+		out, serves := NewBalancers(&v1alpha1.LoadBalancer{}, []*v1alpha1.IngressNodeStatus{here, elsewhere, elsewhere}).Standing(here)
+		assert.Equal(t, []bool{c.out, c.serves}, []bool{out != "", serves}, name)
+	}
+}

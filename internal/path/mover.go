@@ -163,7 +163,10 @@ func (f *flight) notePace() {
 		return
 	}
 	since := func(moment *metav1.MicroTime) int64 { return f.release.Now.Sub(moment.Time).Milliseconds() }
-	pace := &v1alpha1.Pace{SlotMilliseconds: since(times.Started)}
+	pace := &v1alpha1.Pace{Revision: f.Entry.Revision, Nodes: 1, SlotMilliseconds: since(times.Started)}
+	if last := f.release.Status.Pace; last != nil && last.Revision == pace.Revision {
+		pace.Nodes, pace.SlotMilliseconds = last.Nodes+1, (last.Nodes*last.SlotMilliseconds+pace.SlotMilliseconds)/(last.Nodes+1)
+	}
 	if times.Convinced != nil && times.Dropped != nil {
 		pace.OutMilliseconds = since(times.Convinced)
 	}

@@ -22,14 +22,17 @@ import (
 // completionPatience keeps a slow cluster from hanging the shell.
 const completionPatience = 3 * time.Second
 
-func (a *app) completeFlags(root *cobra.Command) {
+// completer offers names to a shell.
+type completer struct{ app *app }
+
+func (s completer) flags(root *cobra.Command) {
 	cobra.CheckErr(errors.Join(
 		root.RegisterFlagCompletionFunc("output", cobra.FixedCompletions([]string{string(formatJSON), string(formatYAML)}, cobra.ShellCompDirectiveNoFileComp)),
 		root.RegisterFlagCompletionFunc("namespace", func(command *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
-			return offer(a.names(command, corev1.SchemeGroupVersion.WithKind("NamespaceList")), typed)
+			return offer(s.names(command, corev1.SchemeGroupVersion.WithKind("NamespaceList")), typed)
 		}),
 		root.RegisterFlagCompletionFunc("context", func(_ *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
-			config, _ := a.config.ToRawKubeConfigLoader().RawConfig() // One that does not load offers nothing.
+			config, _ := s.app.config.ToRawKubeConfigLoader().RawConfig() // One that does not load offers nothing.
 			return offer(slices.Sorted(maps.Keys(config.Contexts)), typed)
 		}),
 	))
@@ -40,12 +43,12 @@ func offer(names []string, typed string) ([]string, cobra.ShellCompDirective) {
 }
 
 // names lists the objects of a kind. A shell has nowhere to show an error, so one gives no names.
-func (a *app) names(command *cobra.Command, kind schema.GroupVersionKind) (names []string) {
+func (s completer) names(command *cobra.Command, kind schema.GroupVersionKind) (names []string) {
 	ctx, cancel := context.WithTimeout(command.Context(), completionPatience)
 	defer cancel()
 	list := &metav1.PartialObjectMetadataList{}
 	list.SetGroupVersionKind(kind)
-	if c, err := a.connect(); err == nil && c.List(ctx, list, client.InNamespace(c.namespace)) == nil {
+	if c, err := s.app.connect(); err == nil && c.List(ctx, list, client.InNamespace(c.namespace)) == nil {
 		for i := range list.Items {
 			names = append(names, list.Items[i].Name)
 		}
@@ -53,46 +56,46 @@ func (a *app) names(command *cobra.Command, kind schema.GroupVersionKind) (names
 	return names
 }
 
-func (a *app) completeSet(command *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+func (s completer) set(command *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
 	if len(args) > 0 {
 		return offer(nil, typed)
 	}
-	return offer(a.names(command, v1alpha1.GroupVersion.WithKind("IngressDaemonSetList")), typed)
+	return offer(s.names(command, v1alpha1.GroupVersion.WithKind("IngressDaemonSetList")), typed)
 }
 
-func (a *app) completeNode(command *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+func (s completer) node(command *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
 	if len(args) > 0 {
 		return offer(nil, typed)
 	}
-	return offer(a.names(command, corev1.SchemeGroupVersion.WithKind("NodeList")), typed)
+	return offer(s.names(command, corev1.SchemeGroupVersion.WithKind("NodeList")), typed)
 }
 
-func (a *app) completeSetAndNodes(command *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+func (s completer) setAndNodes(command *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
 	if len(args) == 0 {
-		return a.completeSet(command, args, typed)
+		return s.set(command, args, typed)
 	}
-	nodes, directive := a.completeNode(command, nil, typed)
+	nodes, directive := s.node(command, nil, typed)
 	return slices.DeleteFunc(nodes, func(node string) bool { return slices.Contains(args[1:], node) }), directive
 }
 
-func (a *app) completeWorkload(command *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+func (s completer) workload(command *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
 	if len(args) > 0 {
 		return offer(nil, typed)
 	}
 	var workloads []string
 	for _, kind := range []string{"DaemonSet", "Deployment"} {
-		for _, name := range a.names(command, appsv1.SchemeGroupVersion.WithKind(kind+"List")) {
+		for _, name := range s.names(command, appsv1.SchemeGroupVersion.WithKind(kind+"List")) {
 			workloads = append(workloads, strings.ToLower(kind)+"/"+name)
 		}
 	}
 	return offer(workloads, typed)
 }
 
-func (a *app) completeRevision(command *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+func (s completer) revision(command *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
 	ctx, cancel := context.WithTimeout(command.Context(), completionPatience)
 	defer cancel()
 	var numbers []string
-	if c, set, err := a.open(ctx, args); err == nil {
+	if c, set, err := s.app.open(ctx, args); err == nil {
 		history, _ := c.readHistory(ctx, set) // After an error it is empty.
 		for _, r := range history.Revisions {
 			numbers = append(numbers, cobra.CompletionWithDesc(fmt.Sprint(r.Stored.Revision), r.Name))

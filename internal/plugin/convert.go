@@ -43,7 +43,7 @@ health port from 10180, and adopts its workload's running pods.`,
   kubectl ids convert daemonset/envoy -n projectcontour | kubectl ids plan -f -
   helm template edge ./chart | kubectl ids convert --adopt=false`,
 		Args:              cobra.MaximumNArgs(2),
-		ValidArgsFunction: a.completeWorkload,
+		ValidArgsFunction: completer{a}.workload,
 		RunE: func(command *cobra.Command, args []string) (err error) {
 			if options.NodeSelector, err = labels.ConvertSelectorToLabelsMap(selector); err != nil {
 				return fmt.Errorf("--node-selector takes key=value pairs, with commas: %w", err)
@@ -108,12 +108,12 @@ func (a *app) readWorkloads(ctx context.Context, files, args []string, options *
 }
 
 // encodeDocuments wraps several in a List for JSON, as kubectl does.
-func (a *app) encodeDocuments(documents []*unstructured.Unstructured) error {
-	if a.output == formatJSON && len(documents) > 1 {
-		return a.encode(map[string]any{"apiVersion": "v1", "kind": "List", "items": documents}, true)
+func (out *printer) encodeDocuments(documents []*unstructured.Unstructured) error {
+	if out.output == formatJSON && len(documents) > 1 {
+		return out.encode(map[string]any{"apiVersion": "v1", "kind": "List", "items": documents}, true)
 	}
 	for i, document := range documents {
-		if err := a.encode(document, i == 0); err != nil {
+		if err := out.encode(document, i == 0); err != nil {
 			return err
 		}
 	}

@@ -21,7 +21,7 @@ remedy. It changes nothing.
 
 Exits 2 if there is a problem.`,
 		Args:              cobra.MaximumNArgs(1),
-		ValidArgsFunction: a.completeSet,
+		ValidArgsFunction: completer{a}.set,
 		RunE: func(command *cobra.Command, args []string) error {
 			c, set, err := a.open(command.Context(), args)
 			if err != nil {

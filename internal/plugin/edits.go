@@ -65,7 +65,7 @@ func (a *app) restart() *cobra.Command {
 }
 
 func (a *app) editCommand(command *cobra.Command, change edit) *cobra.Command {
-	command.Args, command.ValidArgsFunction = cobra.ExactArgs(1), a.completeSet
+	command.Args, command.ValidArgsFunction = cobra.ExactArgs(1), completer{a}.set
 	dryRun := command.Flags().Bool("dry-run", false, "Have the API server check the change, and not store it")
 	command.RunE = func(command *cobra.Command, args []string) error {
 		c, err := a.connect()

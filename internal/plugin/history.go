@@ -40,7 +40,7 @@ func (a *app) history() *cobra.Command {
   failed   failed or was aborted`,
 		Example:           "  kubectl ids history edge --revision 3",
 		Args:              cobra.MaximumNArgs(1),
-		ValidArgsFunction: a.completeSet,
+		ValidArgsFunction: completer{a}.set,
 		RunE: func(command *cobra.Command, args []string) error {
 			ctx := command.Context()
 			c, set, err := a.open(ctx, args)
@@ -67,7 +67,7 @@ func (a *app) history() *cobra.Command {
 		},
 	}
 	command.Flags().StringVar(&only, "revision", "", "Print this revision's template and overrides; a number, a hash or a name")
-	cobra.CheckErr(command.RegisterFlagCompletionFunc("revision", a.completeRevision))
+	cobra.CheckErr(command.RegisterFlagCompletionFunc("revision", completer{a}.revision))
 	return command
 }
 

@@ -45,7 +45,7 @@ func (a *app) attach() *cobra.Command {
 }
 
 func (a *app) holdCommand(hold bool, command *cobra.Command) *cobra.Command {
-	command.Args, command.ValidArgsFunction = cobra.ExactArgs(1), a.completeNode
+	command.Args, command.ValidArgsFunction = cobra.ExactArgs(1), completer{a}.node
 	timeout := command.Flags().Duration("timeout", 15*time.Minute, "How long to wait; 0 is no limit")
 	wait := command.Flags().Bool("wait", true, "Wait for the load balancers")
 	command.RunE = func(command *cobra.Command, args []string) error {

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"io"
 
+	"k8s.io/cli-runtime/pkg/genericiooptions"
+
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/plugin/screen"
 )
@@ -28,47 +30,53 @@ func (f *format) Set(value string) error {
 	return nil
 }
 
+// printer writes to the user's terminal, in the format that was asked for.
+type printer struct {
+	genericiooptions.IOStreams
+	output format
+}
+
 // encode writes one document of a stream. Anything but JSON is YAML.
-func (a *app) encode(value any, first bool) error {
+func (out *printer) encode(value any, first bool) error {
 	encode := screen.JSON
-	if a.output != formatJSON {
+	if out.output != formatJSON {
 		encode = screen.YAML
 	}
 	data, err := encode(value)
 	if err != nil {
 		return err
 	}
-	if !first && a.output != formatJSON {
+	if !first && out.output != formatJSON {
 		data = append([]byte("---\n"), data...)
 	}
-	_, err = a.Out.Write(data)
+	_, err = out.Out.Write(data)
 	return err
 }
 
 // show prints a value in the format that was asked for, or else as draw has it.
-func (a *app) show(value any, draw func(*screen.Page)) error {
-	if a.output != "" {
-		return a.encode(value, true)
+func (out *printer) show(value any, draw func(*screen.Page)) error {
+	if out.output != "" {
+		return out.encode(value, true)
 	}
-	page := screen.NewPage(a.Out)
+	page := screen.NewPage(out.Out)
 	draw(page)
-	_, err := io.WriteString(a.Out, page.String())
+	_, err := io.WriteString(out.Out, page.String())
 	return err
 }
 
 // showChanged prints what was done to a set, or the set itself.
-func (a *app) showChanged(set *v1alpha1.IngressDaemonSet, what string) error {
+func (out *printer) showChanged(set *v1alpha1.IngressDaemonSet, what string) error {
 	set.SetGroupVersionKind(v1alpha1.SetKind)
 	set.ManagedFields = nil
-	return a.show(set, func(page *screen.Page) { page.Say(screen.Normal, "%s %s", set.Name, what) })
+	return out.show(set, func(page *screen.Page) { page.Say(screen.Normal, "%s %s", set.Name, what) })
 }
 
 // remark goes to standard error, so that it never mixes with a document.
-func (a *app) remark(label, format string, args ...any) {
-	page := screen.NewPage(a.ErrOut)
+func (out *printer) remark(label, format string, args ...any) {
+	page := screen.NewPage(out.ErrOut)
 	page.Item(screen.Normal, label, fmt.Sprintf(format, args...))
-	fmt.Fprint(a.ErrOut, page)
+	fmt.Fprint(out.ErrOut, page)
 }
 
 // HandleWarningHeader shows the API server's warnings, which may quote anyone's text.
-func (a *app) HandleWarningHeader(_ int, _, text string) { a.remark("Warning: ", "%s", text) }
+func (out *printer) HandleWarningHeader(_ int, _, text string) { out.remark("Warning: ", "%s", text) }

@@ -61,11 +61,11 @@ Exits 1 if the API server refuses a set, and 2 if one would stall.`,
 	return command
 }
 
-func (a *app) showPreview(p *preview.Preview, first, all bool) error {
-	if a.output != "" {
-		return a.encode(p, first)
+func (out *printer) showPreview(p *preview.Preview, first, all bool) error {
+	if out.output != "" {
+		return out.encode(p, first)
 	}
-	return a.show(p, func(page *screen.Page) {
+	return out.show(p, func(page *screen.Page) {
 		if !first {
 			page.Gap()
 		}

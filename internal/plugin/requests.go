@@ -63,13 +63,13 @@ func (a *app) skip() *cobra.Command {
 		Long: `Leave nodes out of this revision's rollout, besides those skipped already. A
 skipped node gives up its slot and keeps its pods. The next revision includes it.`,
 		Args:              cobra.MinimumNArgs(2),
-		ValidArgsFunction: a.completeSetAndNodes,
+		ValidArgsFunction: completer{a}.setAndNodes,
 	}, request{v1alpha1.SkipAnnotation, func(r *v1alpha1.Requests) v1alpha1.Request { return r.Skip }, skipDetail, "passes over those nodes"})
 }
 
 func (a *app) requestCommand(command *cobra.Command, r request) *cobra.Command {
 	if command.Args == nil {
-		command.Args, command.ValidArgsFunction = cobra.ExactArgs(1), a.completeSet
+		command.Args, command.ValidArgsFunction = cobra.ExactArgs(1), completer{a}.set
 	}
 	timeout := command.Flags().Duration("timeout", time.Minute, "How long to wait for the controller; 0 is no limit")
 	command.RunE = func(command *cobra.Command, args []string) error {

@@ -32,9 +32,8 @@ func (v *verdict) Error() string { return v.message }
 
 // app is what the commands share.
 type app struct {
-	genericiooptions.IOStreams
+	printer
 	config *genericclioptions.ConfigFlags
-	output format
 }
 
 // Run runs one command line and returns its exit code.
@@ -61,7 +60,7 @@ func Run(ctx context.Context, version string, args []string, streams genericioop
 
 // NewCommand returns the tree of commands.
 func NewCommand(version string, streams genericiooptions.IOStreams) *cobra.Command {
-	a := &app{IOStreams: streams, config: genericclioptions.NewConfigFlags(true)}
+	a := &app{printer: printer{IOStreams: streams}, config: genericclioptions.NewConfigFlags(true)}
 	root := &cobra.Command{
 		Use:   "kubectl-ids",
 		Short: "Watch, plan and steer the rollouts of IngressDaemonSets",
@@ -87,7 +86,7 @@ name kubectl_complete-ids.`,
 	root.PersistentFlags().VarP(&a.output, "output", "o", "Print json or yaml in place of text")
 	root.SetUsageTemplate(strings.Replace(root.UsageTemplate(), "{{.InheritedFlags.FlagUsages | trimTrailingWhitespaces}}",
 		`  -n, -o json|yaml, --context and kubectl's other flags: see "kubectl ids --help"`, 1))
-	a.completeFlags(root)
+	completer{a}.flags(root)
 
 	group := func(title string, commands ...*cobra.Command) {
 		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})

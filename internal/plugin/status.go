@@ -34,7 +34,7 @@ Exits 0 if the set is Ready, 2 if it is Stalled, and 3 if it is neither yet.`,
 		Example: `  kubectl ids status edge
   kubectl apply -f edge.yaml && kubectl ids status edge -w --timeout 30m`,
 		Args:              cobra.MaximumNArgs(1),
-		ValidArgsFunction: a.completeSet,
+		ValidArgsFunction: completer{a}.set,
 		RunE: func(command *cobra.Command, args []string) error {
 			ctx, cancel := within(command.Context(), timeout)
 			defer cancel()
@@ -124,17 +124,17 @@ func (a *app) watchStatus(ctx context.Context, c *cluster, set *v1alpha1.Ingress
 	return verdictOn(b)
 }
 
-func (a *app) redraw(all bool) func(*board.Board) error {
-	live := &screen.Live{Out: a.Out}
+func (out *printer) redraw(all bool) func(*board.Board) error {
+	live := &screen.Live{Out: out.Out}
 	return func(b *board.Board) error {
-		page := screen.NewPage(a.Out)
+		page := screen.NewPage(out.Out)
 		b.Draw(page, time.Now(), all)
 		return live.Draw(page)
 	}
 }
 
 // logChanges prints the table at the start and at the end, and a line for each change in between.
-func (a *app) logChanges(all bool) func(*board.Board) error {
+func (out *printer) logChanges(all bool) func(*board.Board) error {
 	var last *board.Board
 	return func(b *board.Board) error {
 		page, now := &screen.Page{}, time.Now()
@@ -147,12 +147,12 @@ func (a *app) logChanges(all bool) func(*board.Board) error {
 			b.Draw(page, now, all)
 		}
 		last = b
-		_, err := fmt.Fprint(a.Out, page)
+		_, err := fmt.Fprint(out.Out, page)
 		return err
 	}
 }
 
-func (a *app) encodeChanges() func(*board.Board) error {
+func (out *printer) encodeChanges() func(*board.Board) error {
 	var last []byte
 	return func(b *board.Board) error {
 		next, err := json.Marshal(b)
@@ -161,6 +161,6 @@ func (a *app) encodeChanges() func(*board.Board) error {
 		}
 		first := last == nil
 		last = next
-		return a.encode(b, first)
+		return out.encode(b, first)
 	}
 }

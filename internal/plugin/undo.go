@@ -43,7 +43,7 @@ A GitOps tool will put its own spec back: use abort there, or revert the commit.
 		return done, restore(&set.Spec, &target.Content)
 	})
 	command.Flags().StringVar(&wanted, "to-revision", "", "The revision to go back to; a number, a hash or a name")
-	cobra.CheckErr(command.RegisterFlagCompletionFunc("to-revision", a.completeRevision))
+	cobra.CheckErr(command.RegisterFlagCompletionFunc("to-revision", completer{a}.revision))
 	return command
 }
 

@@ -23,7 +23,7 @@ func (s *scenario) create(spec string) {
 	s.must(install())
 	s.must(s.AwaitManager(s.ctx))
 	s.set = s.Set(s.proxy)
-	if len(s.Nodes) < len(s.Space.Nodes) {
+	if len(s.Nodes) == 3 {
 		s.set.Spec.NodeSelector = map[string]string{smallLabel: "true"}
 	}
 	if s.healthPort != 0 {

@@ -61,8 +61,9 @@ func parallel(t *testing.T) *scenario {
 const smallLabel = "lab.test/small"
 
 // small is parallel on three nodes, for a test that does not need six. That halves its load on the machine.
-func small(t *testing.T) *scenario {
-	s := parallel(t)
+func small(t *testing.T) *scenario { return parallel(t).onThreeNodes() }
+
+func (s *scenario) onThreeNodes() *scenario {
 	s.Nodes = s.Nodes[:3]
 	s.kubectl(slices.Concat([]string{"label", "nodes"}, lab.Names(s.Nodes), []string{smallLabel + "=true", "--overwrite"})...)
 	return s

@@ -5,7 +5,6 @@ package e2e
 import (
 	"context"
 	"fmt"
-	"slices"
 	"testing"
 	"time"
 
@@ -13,59 +12,94 @@ import (
 	"github.com/stretchr/testify/require"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
 	"github.com/mumoshu/ingress-daemonset-controller/test/lab"
 )
 
-func TestUpgradeInMidRolloutLosesNothingAndRestartsNoSettledProxy(t *testing.T) {
+// stored is a set that the earlier build takes into a phase, and that stays there until its spec is patched.
+type stored struct {
+	*scenario
+	phase      v1alpha1.NodePhase
+	spec, goOn string
+	traffic    *traffic
+	// kept are the pods that already run the revision that they should.
+	kept []corev1.Pod
+}
+
+func TestSetsThatTheReleaseStoredInEachPhaseFinishWithNoExtraRestart(t *testing.T) {
 	dist := buildEarlier(t)
-	settled, s := exclusive(t), exclusive(t)
-	current := s.installEarlier(dist)
-	request, done := "lab.test/detach-"+s.Namespace, "lab.test/detached-"+s.Namespace
-	s.undoLater("annotate", "nodes", "--all", done+"-")
+	settled, held := exclusive(t).onThreeNodes(), exclusive(t)
+	request, done := "lab.test/detach-"+settled.Namespace, "lab.test/detached-"+settled.Namespace
+	// In each of these the other two nodes are Preparing.
+	sets := []*stored{
+		{
+			phase: v1alpha1.NodeDetaching, goOn: "updateStrategy: null",
+			spec: fmt.Sprintf("updateStrategy: {rollingUpdate: {annotateNodeToDetach: {key: %s}, waitForDetachmentByAnnotatedTimestamp: {key: %s}}}", request, done),
+		},
+		{phase: v1alpha1.NodeUpdating, spec: "minReadySeconds: 500", goOn: "minReadySeconds: 0"},
+		{phase: v1alpha1.NodeAttaching, spec: "loadBalancer: {minAttachSeconds: 500}", goOn: "loadBalancer: null"},
+	}
+	current := settled.installEarlier(dist)
+	settled.undoLater("annotate", "nodes", "--all", done+"-", v1alpha1.HoldAnnotation+"-")
 	settled.create("")
-	s.create(fmt.Sprintf("updateStrategy: {rollingUpdate: {annotateNodeToDetach: {key: %s}, waitForDetachmentByAnnotatedTimestamp: {key: %s}}}", request, done))
-	// Or deleting the set would wait for timestamps too.
-	t.Cleanup(func() { s.patch("updateStrategy: null") })
-	s.await(s.RolledOut(s.set))
+	// A hold is for every set on the node, so this one has a node to itself.
+	held.Nodes = held.Nodes[5:]
+	held.create("nodeSelector: {kubernetes.io/hostname: node-6}\nminAvailableNodes: 0")
+	for _, s := range sets {
+		s.scenario = exclusive(t).onThreeNodes()
+		s.create("")
+	}
 	settled.await(settled.RolledOut(settled.set))
 	settled.await(settled.checkersRun(earlierImage))
-	lb := s.haproxy(lab.HAProxyConfig{})
-	settledTraffic, traffic := settled.send(settled.haproxy(lab.HAProxyConfig{})), s.send(lb)
-	settledPods, templates := settled.pods(), settled.podTemplates()
-
-	// The rollout goes on while the managers change. Its fourth node gets no timestamp until they have, so that the new
-	// build always inherits an unfinished rollout.
-	s.startRollout()
-	s.await(s.confirming(done, 3, func(context.Context) error {
-		if len(s.nodesRunning("v2")) == 0 {
-			return fmt.Errorf("no node runs v2: %s", lab.Summary(s.set))
+	settledTraffic, settledPods, templates := settled.send(settled.haproxy(lab.HAProxyConfig{})), settled.pods(), settled.podTemplates()
+	held.await(held.RolledOut(held.set))
+	heldPods := held.pods()
+	held.kubectl("annotate", "node", "node-6", v1alpha1.HoldAnnotation+"=upgrade")
+	for _, s := range sets {
+		s.await(s.RolledOut(s.set))
+		s.traffic = s.send(s.haproxy(lab.HAProxyConfig{}))
+		s.patch(s.spec)
+		s.startRollout()
+	}
+	for _, s := range sets {
+		s.awaitPhase(s.phase, 1)
+		s.awaitPhase(v1alpha1.NodePreparing, 1)
+		if s.phase != v1alpha1.NodeDetaching {
+			s.await(s.runsOn("v2", s.Nodes[:1]))
+			s.kept = []corev1.Pod{s.podOn("node-1")}
 		}
-		return nil
-	}))
-	updated := slices.DeleteFunc(s.pods(), func(pod corev1.Pod) bool { return lab.RevisionOf(pod) != "v2" })
-	revision := s.set.Status.UpdateRevision
-	s.must(s.StartUpgrade(s.ctx))
-	s.await(s.confirming(done, 3, s.leaderRuns(current)))
-	require.NotEmpty(t, s.nodesRunning("v1"), "nodes left for the new build")
-	t.Logf("the new build leads: %s", lab.Summary(s.set))
-	s.await(s.confirming(done, len(s.Nodes), s.RolledOut(s.set)))
+	}
+	held.awaitPhase(v1alpha1.NodeDetached, 1)
 
-	s.finishRollout()
-	s.await(s.checkersRun(current))
+	settled.must(settled.StartUpgrade(settled.ctx))
+	settled.await(settled.leaderRuns(current))
+	held.kubectl("annotate", "node", "node-6", v1alpha1.HoldAnnotation+"-")
+	for _, s := range sets {
+		assert.Equal(t, []string{"node-1"}, s.awaitPhase(s.phase, 1))
+		s.patch(s.goOn)
+	}
+	settled.kubectl("annotate", "node", "node-1", done+"="+time.Now().Format(time.RFC3339))
+
+	for _, s := range sets {
+		s.finishRollout()
+		s.await(s.checkersRun(current))
+		assert.NoError(t, lab.Serves(s.traffic.lb, s.Nodes)(s.ctx), "Ready means that every node is back")
+		assert.Equal(t, "2 2 2", s.kubectl("get", "deployments", `--output=jsonpath={.items[*].metadata.annotations.deployment\.kubernetes\.io/revision}`), "templates of each node, from %s", s.phase)
+		if s.kept != nil {
+			assert.NoError(t, s.untouched(s.kept)(s.ctx), "the proxy that the earlier build updated, from %s", s.phase)
+		}
+		s.traffic.requireNoLoss(2)
+	}
+	held.await(held.RolledOut(held.set))
+	assert.NoError(t, held.untouched(heldPods)(held.ctx), "the proxy of the held node")
 	settled.await(settled.checkersRun(current))
 	settled.await(settled.RolledOut(settled.set))
-	assert.NoError(t, lab.Serves(lb, s.Nodes)(s.ctx), "Ready means that every node is back")
-	assert.Equal(t, revision, s.set.Status.UpdateRevision)
-	assert.NoError(t, s.untouched(updated)(s.ctx), "a proxy that the earlier build updated")
-	assert.NoError(t, settled.untouched(settledPods)(s.ctx), "a proxy of the settled set")
+	assert.NoError(t, settled.untouched(settledPods)(settled.ctx), "a proxy of the settled set")
 	assert.Equal(t, templates, settled.podTemplates())
-	assert.NotContains(t, s.kubectl("get", "nodes", "--output=jsonpath={.items[*].metadata.annotations}"), request)
-	traffic.requireNoLoss(5)
-	settledTraffic.requireNoLoss(6)
+	assert.NotContains(t, settled.kubectl("get", "nodes", "--output=jsonpath={.items[*].metadata.annotations}"), request)
+	settledTraffic.requireNoLoss(3)
 }
 
 // installEarlier replaces the product with another build, and returns the image that it ran before.
@@ -90,29 +124,6 @@ func (s *scenario) leaderRuns(image string) func(context.Context) error {
 			err = fmt.Errorf("the leader runs %s, not %s", leader.Spec.Containers[0].Image, image)
 		}
 		return err
-	}
-}
-
-// confirming is a condition that also writes the timestamp for which a node waits, until so many nodes have one.
-func (s *scenario) confirming(key string, most int, condition func(context.Context) error) func(context.Context) error {
-	return func(ctx context.Context) error {
-		var nodes corev1.NodeList
-		s.must(s.List(ctx, &nodes))
-		s.must(s.Refresh(ctx, s.set))
-		confirmed := 0
-		for _, node := range nodes.Items {
-			if node.Annotations[key] != "" {
-				confirmed++
-			}
-		}
-		for _, node := range nodes.Items {
-			waits := slices.ContainsFunc(s.set.Status.Nodes, func(n v1alpha1.NodeStatus) bool { return n.Name == node.Name && n.WaitingFor == v1alpha1.GateTimestamp })
-			if waits && (confirmed < most || node.Annotations[key] != "") {
-				patch := fmt.Appendf(nil, `{"metadata": {"annotations": {%q: %q}}}`, key, time.Now().Format(time.RFC3339))
-				s.must(s.Patch(ctx, &node, client.RawPatch(types.MergePatchType, patch)))
-			}
-		}
-		return condition(ctx)
 	}
 }
 

@@ -28,6 +28,8 @@ type post struct {
 	servers []*server
 
 	checkerPod string
+	// permittedAt is when the ledger last let the node's pods be taken.
+	permittedAt time.Time
 	// evaluator is the checker's real logic, or nil while no checker runs. memory is what its last run left on disk.
 	evaluator *evaluator.Evaluator
 	memory    *evaluator.Memory

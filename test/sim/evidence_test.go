@@ -85,6 +85,20 @@ func TestRolloutBehindBackupServersEnds(t *testing.T) {
 	}
 }
 
+func TestRolloutBehindAStickyBalancerEnds(t *testing.T) {
+	for _, style := range []style{httpCheck, stateCheck, agentCheck} {
+		b := behind(style)
+		b.sticky = 2 * time.Minute
+		w, e := story(t, 1, b)
+		w.run(b.sticky)
+		e.release(works)
+		w.await("it ends", func() bool {
+			require.Empty(t, e.condition(v1alpha1.ConditionStalled))
+			return e.ready()
+		})
+	}
+}
+
 func TestFloorHoldsForTheBalancerThatWorks(t *testing.T) {
 	w := newWorld(t, 1)
 	for range 4 {

@@ -56,6 +56,8 @@ type balancer struct {
 	lagOut, lagIn time.Duration
 	// backups means that it sends to the first node that is in, and to no other.
 	backups bool
+	// sticky means that clients who were moved away from a node stay away for so long after its return.
+	sticky time.Duration
 	// clients, if set, says whether a node is sent a connection in the trafficGap that begins now.
 	clients func(sinceEpoch time.Duration, node int) bool
 	// connectionLife is how long its connections stay open.
@@ -80,6 +82,7 @@ type server struct {
 	// acting is what a load balancer that lags has put into effect. busyUntil is when its last connection ends.
 	acting    bool
 	busyUntil time.Time
+	returned  time.Time
 }
 
 func (s *server) in() bool {
@@ -109,7 +112,7 @@ func (s *server) change(apply func()) {
 		})
 	}
 	if p := s.post; was != s.in() {
-		s.busyUntil = p.w.now.Add(s.connectionLife)
+		s.busyUntil, s.returned = p.w.now.Add(s.connectionLife), p.w.now
 		p.w.say("%s: the load balancer (%s) has %s %s", p.name, s.style, p.machine.name, map[bool]string{true: "in", false: "out"}[s.in()])
 		p.checkBalancer(s)
 	}
@@ -223,7 +226,7 @@ func (s *server) getsConnection() bool {
 	if s.backups && slices.ContainsFunc(p.w.machines[:node], func(m *machine) bool { return p.posts[m.name].in() }) {
 		return false
 	}
-	return s.in() && !p.clientsGone && (s.clients == nil || s.clients(p.w.now.Sub(epoch), node))
+	return s.in() && p.w.now.Sub(s.returned) >= s.sticky && !p.clientsGone && (s.clients == nil || s.clients(p.w.now.Sub(epoch), node))
 }
 
 func (p *post) openConnections() (open int) {

@@ -175,7 +175,7 @@ func (m *machine) start(name string) {
 		case does == crashes, m.w.dependencyDown && pod.Labels["app"] != "":
 			container = crashLooping(container)
 		default:
-			pod.Status.Phase = corev1.PodRunning
+			pod.Status.Phase, m.w.started[pod.UID] = corev1.PodRunning, m.w.now
 			container.State.Running, container.Ready = &corev1.ContainerStateRunning{StartedAt: m.timestamp()}, does != neverReady && does != refused
 			if does == crashesLate {
 				m.crashLater(pod)

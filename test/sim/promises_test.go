@@ -91,6 +91,10 @@ func (p *post) checkNoLoss(pod *corev1.Pod) {
 	if p.answers() || p.machine.off || p.machine.node() == nil || p.w.stoppedByOthers(pod) || set == nil || set.DeletionTimestamp != nil {
 		return
 	}
+	// A pod that starts just after the manager has found none is the exit guard's to protect, and checkGuardedStop's.
+	if started := p.w.started[pod.UID]; pod.Annotations[v1alpha1.ExitGuardAnnotation] != "" && !started.Before(p.permittedAt) && p.w.now.Sub(p.permittedAt) < time.Second {
+		return
+	}
 	for _, s := range p.servers {
 		if s.in() && (s.style != nodePort || p.selected() && !p.excused) {
 			p.w.violate("promise 1: %s, the last ready pod on %s, was removed while the load balancer (%s) sent to it", pod.Name, p.machine.name, s.style)
@@ -170,6 +174,9 @@ func (p *post) exempt(deployment *appsv1.Deployment) bool {
 // narrate writes the transcript, and holds promise 7.
 func (e *edge) narrate(before, after *v1alpha1.IngressDaemonSetStatus) {
 	for _, entry := range after.Nodes {
+		if old := before.Node(entry.Name); entry.PermittedGeneration != 0 && (old == nil || old.PermittedGeneration != entry.PermittedGeneration) {
+			e.posts[entry.Name].permittedAt = e.w.now
+		}
 		if entry.WaitingFor == "" || entry.Message == "" || entry.Since.IsZero() {
 			e.w.violate("promise 7: %s waits with no reason: %+v", entry.Name, entry)
 		}

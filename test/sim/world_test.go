@@ -47,10 +47,11 @@ type world struct {
 	guardedStops    int
 	longestHold     time.Duration
 	templateWritten map[string]time.Time
+	started         map[types.UID]time.Time
 }
 
 func newWorld(t *testing.T, seed uint64) *world {
-	w := &world{t: t, seed: seed, random: rand.New(rand.NewPCG(seed, 0)), now: epoch, pending: map[string]bool{}, doomed: map[string]bool{}, foreign: map[types.UID]bool{}, templateWritten: map[string]time.Time{}}
+	w := &world{t: t, seed: seed, random: rand.New(rand.NewPCG(seed, 0)), now: epoch, pending: map[string]bool{}, doomed: map[string]bool{}, foreign: map[types.UID]bool{}, templateWritten: map[string]time.Time{}, started: map[types.UID]time.Time{}}
 	w.api = newStore(w)
 	return w
 }

@@ -26,12 +26,15 @@ var Now = time.Date(2026, time.March, 1, 12, 0, 0, 0, time.UTC)
 
 // Settled returns the set default/edge, serving on a host port of so many nodes, in zones a and b by turns. One load
 // balancer probes them all.
-func Settled(nodes int) *model.Objects {
+func Settled(nodes int, edits ...func(*v1alpha1.IngressDaemonSetSpec)) *model.Objects {
 	set := &v1alpha1.IngressDaemonSet{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "edge", UID: "edge", Generation: 1}}
 	set.Spec.HealthCheckNodePorts = []int32{10180}
 	set.Spec.Template.Spec.Containers = []corev1.Container{{
 		Name: "proxy", Image: "proxy:1", Ports: []corev1.ContainerPort{{ContainerPort: 80, HostPort: 80, Protocol: corev1.ProtocolTCP}},
 	}}
+	for _, edit := range edits {
+		edit(&set.Spec)
+	}
 	objects := &model.Objects{Set: set}
 	for i := range nodes {
 		objects.Nodes = append(objects.Nodes, Node(fmt.Sprintf("node-%0*d", len(strconv.Itoa(nodes)), i+1), []string{"a", "b"}[i%2]))

@@ -154,10 +154,10 @@ func (n *Node) read(ingressNode *v1alpha1.IngressNode) {
 	}
 }
 
-// timeLeft takes every node to be as slow as the last one. It returns 0 for "unknown".
+// timeLeft takes every node to be as slow as those of this rollout so far. It returns 0 for "unknown".
 func timeLeft(set *v1alpha1.IngressDaemonSet, reason string, now time.Time) time.Duration {
 	status, rolling := &set.Status, &set.Spec.UpdateStrategy.RollingUpdate
-	if status.Pace == nil || set.Spec.Paused || reason != v1alpha1.ReasonRollingOut && reason != v1alpha1.ReasonCanaryBaking {
+	if status.Pace == nil || status.Pace.Revision != status.UpdateRevision || set.Spec.Paused || reason != v1alpha1.ReasonRollingOut && reason != v1alpha1.ReasonCanaryBaking {
 		return 0
 	}
 	slot, desired := status.Pace.Slot(), int(status.DesiredNodes)

@@ -18,7 +18,7 @@ func rolling(nodes int) *Board {
 	objects := modeltest.Settled(nodes)
 	status, started := &objects.Set.Status, metav1.NewMicroTime(modeltest.Now.Add(-4*time.Second))
 	status.Conditions = []metav1.Condition{{Type: v1alpha1.ConditionReady, Reason: v1alpha1.ReasonRollingOut}}
-	status.UpdatedNodes, status.Pace = 0, &v1alpha1.Pace{SlotMilliseconds: 10000}
+	status.UpdatedNodes, status.Pace = 0, &v1alpha1.Pace{Revision: status.UpdateRevision, SlotMilliseconds: 10000}
 	status.Nodes = []v1alpha1.NodeStatus{{
 		Name: objects.Nodes[nodes-1].Name, Cause: v1alpha1.CauseUpdate, Phase: v1alpha1.NodeDetaching, WaitingFor: v1alpha1.GateConnections,
 		Since: started, Times: v1alpha1.Times{Started: &started}, Message: "7 connections are open",
@@ -46,6 +46,12 @@ func TestSmallFleetIsListed(t *testing.T) {
 	assert.Equal(t, 5, strings.Count(text, " Serving "))
 	assert.Regexp(t, `node-6 +\w{10} +Detaching +Connections 4s +0/1 up +7\n  7 connections are open`, text)
 	assert.Contains(t, text, "about 56s left")
+}
+
+func TestAnEarlierRolloutsPaceGivesNoEstimate(t *testing.T) {
+	set := modeltest.Settled(6).Set
+	set.Status.UpdatedNodes, set.Status.Pace = 0, &v1alpha1.Pace{Revision: "earlier", SlotMilliseconds: 200}
+	assert.Zero(t, timeLeft(set, v1alpha1.ReasonRollingOut, modeltest.Now))
 }
 
 func TestLargeFleetShowsWhatMoves(t *testing.T) {

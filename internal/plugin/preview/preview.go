@@ -53,7 +53,7 @@ func (p *Preview) Draw(page *screen.Page, all bool) {
 	if p.Duration > 0 && !p.Blocked() {
 		basis := "a guess until a node has been timed"
 		if p.Measured {
-			basis = "going by the last node that was updated"
+			basis = "going by the last rollout"
 		}
 		page.Item(screen.Normal, "Time:     ", "about "+screen.Span(p.Duration)+", "+basis)
 	}

@@ -205,7 +205,7 @@ func atRest(r *release.Release, n *release.Node) (Action, string) {
 	return ActionKeep, ""
 }
 
-// estimate takes each wave to last as long as the last node that took the same path. With none, it guesses.
+// estimate takes each wave to last as long as the last rollout's nodes, if they took the same path. Otherwise it guesses.
 func (o *Rollout) estimate(r *release.Release) {
 	var waves int
 	detaches, slot := false, assumedStart+r.Spec.MinReadySeconds.Duration()

@@ -16,7 +16,7 @@ import (
 	"github.com/mumoshu/ingress-daemonset-controller/internal/rollout"
 )
 
-const forecastImage = "template: {spec: {containers: [{name: proxy, image: 'proxy:2', ports: [{containerPort: 80, hostPort: 80}]}]}}\n"
+const forecastImage = modeltest.NewImage
 
 func forecastOf(objects *model.Objects) Rollout {
 	return Forecast(model.New(objects, model.Policy{}), modeltest.Now)
