@@ -64,9 +64,9 @@ func (s *Server) describe(p *prober, clock *alarm.Clock) v1alpha1.Prober {
 	failures, view := p.failures, p.view
 	if port := s.ports[p.port]; port != nil && port.Closed {
 		period := p.interval() + p.interval()/20 + 5*time.Millisecond // This leaves room for its lateness.
-		refusals := min(clock.Now.Sub(port.closedAt)/period, maxCount)
-		if failures += int32(refusals); failures < max(s.spec.UnhealthyThreshold, p.statedThreshold) {
-			clock.Set(port.closedAt.Add((refusals + 1) * period))
+		refusals := int32(min(clock.Now.Sub(port.closedAt)/period, maxCount))
+		if failures += refusals; failures < max(s.spec.UnhealthyThreshold, p.statedThreshold) {
+			clock.Set(port.closedAt.Add(time.Duration(refusals+1) * period))
 		}
 		// It cannot tell us any more, so its last word would stand for ever.
 		if view == v1alpha1.ViewUp && p.statedThreshold == 0 {
