@@ -16,6 +16,9 @@ import (
 const questionTimeout = 30 * time.Second
 
 func (r *Reconciler) answer(ctx context.Context, set *v1alpha1.IngressDaemonSet, question model.Question) model.Answer {
+	if question.IngressNode != nil {
+		return r.callDriverIfCurrent(ctx, question.ID, question.IngressNode)
+	}
 	ctx, cancel := context.WithTimeout(ctx, questionTimeout)
 	defer cancel()
 	switch {
@@ -27,8 +30,8 @@ func (r *Reconciler) answer(ctx context.Context, set *v1alpha1.IngressDaemonSet,
 		return kubelet.LastWarning(ctx, r.Live, question.Warning)
 	case question.Log != nil:
 		return r.ReadLog(ctx, question.Log)
-	case question.IngressNode != nil:
-		return r.callDriverIfCurrent(ctx, question.ID, question.IngressNode)
+	case question.Admission:
+		return r.CheckAdmission(ctx)
 	}
 	return r.Query(ctx, question.Query)
 }
@@ -36,12 +39,14 @@ func (r *Reconciler) answer(ctx context.Context, set *v1alpha1.IngressDaemonSet,
 // callDriverIfCurrent looks at the record once more. A call that a deposed leader made from an old one could undo what
 // its successor has asked for since, and the protocol gives a driver no way to tell (promise 4).
 func (r *Reconciler) callDriverIfCurrent(ctx context.Context, recordID string, asked *v1alpha1.IngressNode) model.Answer {
+	reading, cancel := context.WithTimeout(ctx, questionTimeout)
+	defer cancel()
 	live := &v1alpha1.IngressNode{}
-	if err := r.Live.Get(ctx, client.ObjectKeyFromObject(asked), live); err != nil {
+	if err := r.Live.Get(reading, client.ObjectKeyFromObject(asked), live); err != nil {
 		return model.Answer{Message: "reading its record: " + err.Error(), ValidFor: time.Second}
 	}
 	if record := live.Spec.Backend; live.UID != asked.UID || record == nil || record.Operation != asked.Spec.Backend.Operation {
 		return model.Answer{Message: "its record has moved on", ValidFor: time.Second}
 	}
-	return r.CallDriver(ctx, asked.Namespace, recordID, asked.Spec.Backend)
+	return r.CallDriver(ctx, recordID, asked)
 }

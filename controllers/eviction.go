@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/enforcement"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/model"
 )
 
@@ -31,6 +32,9 @@ type EvictionGuard struct {
 
 // Handle answers one eviction.
 func (g *EvictionGuard) Handle(ctx context.Context, request admission.Request) admission.Response {
+	if request.Name == enforcement.ProbePod && dryRun(request) {
+		return admission.Denied(enforcement.ProbeRefusal)
+	}
 	pod := &corev1.Pod{}
 	if err := g.Live.Get(ctx, client.ObjectKey{Namespace: request.Namespace, Name: request.Name}, pod); apierrors.IsNotFound(err) {
 		return admission.Allowed("")

@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/enforcement"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/render"
 )
 
@@ -60,13 +61,14 @@ func (s *EvictionScope) Reconcile(ctx context.Context, request reconcile.Request
 
 // proxyPods returns a CEL expression. Names of namespaces and sets hold nothing that needs escaping beyond %q.
 func proxyPods(sets []v1alpha1.IngressDaemonSet) string {
+	probe := fmt.Sprintf("request.name == %q", enforcement.ProbePod)
 	if len(sets) == 0 {
-		return "false"
+		return probe
 	}
 	prefixes := make([]string, len(sets))
 	for i := range sets {
 		prefixes[i] = fmt.Sprintf("%q", sets[i].Namespace+"/"+render.PodNamePrefix(sets[i].Name))
 	}
 	slices.Sort(prefixes)
-	return "[" + strings.Join(prefixes, ", ") + "].exists(prefix, (request.namespace + '/' + request.name).startsWith(prefix))"
+	return probe + " || [" + strings.Join(prefixes, ", ") + "].exists(prefix, (request.namespace + '/' + request.name).startsWith(prefix))"
 }

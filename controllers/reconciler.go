@@ -37,9 +37,11 @@ type Reconciler struct {
 	Clock      clock.PassiveClock
 	Events     events.EventRecorder
 	// CallDriver, Query and ReadLog reach what the clients above cannot.
-	CallDriver func(ctx context.Context, namespace, recordID string, backend *v1alpha1.Backend) model.Answer
+	CallDriver func(ctx context.Context, recordID string, node *v1alpha1.IngressNode) model.Answer
 	Query      func(ctx context.Context, query string) model.Answer
 	ReadLog    func(ctx context.Context, crash *model.Crash) model.Answer
+	// CheckAdmission is needed only if the Policy asks for it.
+	CheckAdmission func(ctx context.Context) model.Answer
 	// Spawn runs a slow call in the background, and Enqueue asks for another pass over a set.
 	Spawn   func(func())
 	Enqueue func(client.ObjectKey)

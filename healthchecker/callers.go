@@ -75,6 +75,15 @@ func (c *checker) answerHTTP(conn net.Conn, from netip.Addr, port int32) {
 		c.tell(func(e *evaluator.Evaluator, now time.Time) { e.Probes.TCPCheck(from, port, now) })
 	case errors.Is(err, errTooLarge):
 		_, _ = conn.Write(response("431 Request Header Fields Too Large", err.Error(), false))
+	case err == nil && request.bare:
+		// Only a closed port is a failure to such a prober, as to a TCP check.
+		var answer probes.Answer
+		c.tell(func(e *evaluator.Evaluator, now time.Time) {
+			e.Probes.TCPCheck(from, port, now)
+			answer = probes.Answer{OK: e.Probes.Serving(), Reason: string(e.Verdict())}
+		})
+		c.metrics.probed(v1alpha1.ProbeHTTP, answer.OK)
+		_, _ = conn.Write(request.response(answer))
 	case err == nil:
 		answer := c.reply(from, port, request.state)
 		_ = conn.SetDeadline(time.Now().Add(callTimeout))

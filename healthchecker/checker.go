@@ -214,7 +214,7 @@ func (c *checker) pass(ctx context.Context) time.Time {
 	spec := e.Spec()
 	// The exit guard goes by what the sensor has reported, so its moments may lie just behind the clock.
 	wake.Now = heard
-	wake.Set(c.hooks.decide(&spec, &status, c.sensor, heard))
+	wake.Set(c.hooks.decide(ctx, &spec, &status, c.sensor, heard))
 	c.verifier.Report(&status, now)
 	c.portUse.Report(&status, spec.WatchTraffic, &wake)
 	c.verifyPods(ctx, &wake)

@@ -144,13 +144,18 @@ func (h *hookServer) hold(call prestop.Call) bool {
 	return false
 }
 
-// decide releases the hooks whose wait is over, starts a count if one is due, and returns when to decide again.
-func (h *hookServer) decide(spec *v1alpha1.IngressNodeSpec, report *v1alpha1.IngressNodeStatus, sensor *conntrack.Sensor, heard time.Time) time.Time {
+// decide releases the hooks whose wait is over, starts the drain requests and the count that are due, and returns when to decide again.
+func (h *hookServer) decide(ctx context.Context, spec *v1alpha1.IngressNodeSpec, report *v1alpha1.IngressNodeStatus, sensor *conntrack.Sensor, heard time.Time) time.Time {
 	h.mutex.Lock()
 	defer h.mutex.Unlock()
 	wake := h.guard.Decide(spec, report, heard)
 	close(h.decided)
 	h.decided = make(chan struct{})
+	if settings := spec.ExitGuard; settings != nil && settings.DrainRequest != nil {
+		for _, addresses := range h.guard.DrainsDue() {
+			go sendDrain(ctx, addresses, *settings.DrainRequest)
+		}
+	}
 	if h.guard.CountDue(heard) && !h.counting {
 		h.counting = true
 		go h.count(sensor)

@@ -26,7 +26,9 @@ var (
 
 // request is all that matters of a probe.
 type request struct {
-	head  bool
+	head bool
+	// bare means that it names no HTTP version, as F5's default monitor does. That takes any reply for a success.
+	bare  bool
 	state string
 }
 
@@ -61,8 +63,8 @@ func readRequest(reader *bufio.Reader) (request, error) {
 	if len(words) < 2 || len(words[1]) == 0 || !isMethod(words[0]) || err != nil && !errors.Is(err, io.EOF) {
 		return request{}, errNoRequest
 	}
-	r := request{head: string(words[0]) == "HEAD"}
-	for more := len(words) == 3; more; more = err == nil && len(line) > 0 {
+	r := request{head: string(words[0]) == "HEAD", bare: len(words) < 3}
+	for more := !r.bare; more; more = err == nil && len(line) > 0 {
 		if line, err = readLine(); errors.Is(err, errTooLarge) {
 			return request{}, err
 		}

@@ -23,7 +23,7 @@ var waysToAsk = map[string]request{
 	"OPTIONS / HTTP/1.0\r\n\r\n":          {},
 	"OPTIONS * HTTP/1.1\r\n\r\n":          {},
 	"POST /x HTTP/1.0\n\n":                {},
-	"GET /\r\n":                           {},
+	"GET /\r\n":                           {bare: true},
 	"HEAD / HTTP/1.0\r\n\r\n":             {head: true},
 	proxyV1 + "GET / HTTP/1.0\r\n\r\n":    {},
 	proxyV2 + "GET / HTTP/1.0\r\n\r\n":    {},

@@ -115,9 +115,9 @@ func (c *checker) Attempted(from netip.AddrPort, port uint16) {
 	})
 }
 
-func (c *checker) Connection(from netip.Addr) {
+func (c *checker) Connection(from netip.Addr, port uint16) {
 	c.metrics.connections.Inc()
-	c.tell(func(e *evaluator.Evaluator, now time.Time) { e.Traffic.Connection(from, now) })
+	c.tell(func(e *evaluator.Evaluator, now time.Time) { e.Traffic.Connection(from, int32(port), now) })
 }
 
 func (c *checker) PodConnection(to netip.Addr) {
@@ -181,6 +181,6 @@ func (c *checker) count(dump traffic.Dump) {
 				c.portUse.Counted(trafficPort(port), connections, now)
 			}
 		}
-		e.Traffic.Counted(dump, counted.Open, past, now)
+		e.Traffic.Counted(dump, counted.Open, counted.OpenPorts, past, now)
 	})
 }

@@ -36,34 +36,40 @@ func (c *checker) verifyPods(ctx context.Context, clock *alarm.Clock) {
 	}
 }
 
-// sendRequest says how a pod failed a request, or returns "". Errors are not quoted, since some quote the answer.
+// sendRequest says how a pod failed a request, or returns "".
 func sendRequest(ctx context.Context, address string, wanted v1alpha1.VerifyRequest) string {
+	port, path, want := strconv.Itoa(int(wanted.Port)), cmp.Or(wanted.Path, "/"), int(cmp.Or(wanted.Status, http.StatusOK))
+	status, failure := roundTrip(ctx, http.MethodGet, cmp.Or(string(wanted.Scheme), "http")+"://"+net.JoinHostPort(address, port)+path, wanted.Host)
+	if failure == "" && status == want {
+		return ""
+	}
+	return "GET " + text.Clip(wanted.Host+path, maxErrorLength/2) + " on port " + port + " " + cmp.Or(failure, fmt.Sprintf("answered %d, not %d", status, want))
+}
+
+const refused = "was refused"
+
+// roundTrip returns the status code of a pod's answer, or else how the request failed. Errors are not quoted, since some
+// quote the answer.
+func roundTrip(ctx context.Context, method, url, host string) (status int, failure string) {
 	ctx, cancel := context.WithTimeout(ctx, verifyTimeout)
 	defer cancel()
-	port, path, status := strconv.Itoa(int(wanted.Port)), cmp.Or(wanted.Path, "/"), int(cmp.Or(wanted.Status, http.StatusOK))
-	failed := func(format string, args ...any) string {
-		return "GET " + text.Clip(wanted.Host+path, maxErrorLength/2) + " on port " + port + " " + fmt.Sprintf(format, args...)
-	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, cmp.Or(string(wanted.Scheme), "http")+"://"+net.JoinHostPort(address, port)+path, nil)
+	request, err := http.NewRequestWithContext(ctx, method, url, nil)
 	if err != nil {
-		return failed("is no valid request")
+		return 0, "is no valid request"
 	}
-	request.Host = wanted.Host
-	name, _, _ := strings.Cut(wanted.Host, ":")
+	request.Host = host
+	name, _, _ := strings.Cut(host, ":")
 	// A bare transport follows no redirect and uses no proxy. The pod is known by its address, so no certificate is checked.
 	transport := &http.Transport{DisableKeepAlives: true, MaxResponseHeaderBytes: 8 * maxRequestSize, TLSClientConfig: &tls.Config{ServerName: name, InsecureSkipVerify: true}}
 	response, err := transport.RoundTrip(request)
 	switch {
 	case errors.Is(err, syscall.ECONNREFUSED):
-		return failed("was refused")
+		return 0, refused
 	case ctx.Err() != nil && err != nil:
-		return failed("got no answer within %s", verifyTimeout)
+		return 0, fmt.Sprintf("got no answer within %s", verifyTimeout)
 	case err != nil:
-		return failed("got no valid %s answer", strings.ToUpper(request.URL.Scheme))
+		return 0, fmt.Sprintf("got no valid %s answer", strings.ToUpper(request.URL.Scheme))
 	}
 	defer response.Body.Close()
-	if response.StatusCode != status {
-		return failed("answered %d, not %d", response.StatusCode, status)
-	}
-	return ""
+	return response.StatusCode, ""
 }

@@ -50,6 +50,7 @@ type IngressDaemonSetList struct {
 // +kubebuilder:validation:XValidation:rule="!has(self.healthChecker) || !has(self.healthChecker.metricsPort) || self.healthChecker.metricsPort == 0 || !((has(self.healthCheckNodePorts) && self.healthChecker.metricsPort in self.healthCheckNodePorts) || (has(self.loadBalancer) && has(self.loadBalancer.agentCheckPort) && self.loadBalancer.agentCheckPort == self.healthChecker.metricsPort))",fieldPath=".healthChecker.metricsPort",message="metrics need a port of their own: choose one that is not in healthCheckNodePorts or agentCheckPort"
 // +kubebuilder:validation:XValidation:rule="!has(self.podsPerNode) || self.podsPerNode == 1 || !self.template.spec.containers.exists(c, has(c.ports) && c.ports.exists(p, (has(p.hostPort) && p.hostPort > 0) || (has(self.template.spec.hostNetwork) && self.template.spec.hostNetwork)))",fieldPath=".podsPerNode",messageExpression="'only one pod on a node can hold host port %d: set podsPerNode to 1, or drop the host port and use a NodePort Service'.format([self.template.spec.containers.map(c, has(c.ports) && c.ports.size() > 0 ? c.ports.map(p, has(self.template.spec.hostNetwork) && self.template.spec.hostNetwork ? p.containerPort : has(p.hostPort) ? p.hostPort : 0).max() : 0).max()])"
 // +kubebuilder:validation:XValidation:rule="!has(self.verify) || self.verify.size() == 0 || (has(self.healthCheckNodePorts) && self.healthCheckNodePorts.size() > 0)",fieldPath=".verify",message="the health checker sends these requests: set healthCheckNodePorts too, or remove verify"
+// +kubebuilder:validation:XValidation:rule="!has(self.drain) || !has(self.drain.request) || (has(self.healthCheckNodePorts) && self.healthCheckNodePorts.size() > 0)",fieldPath=".drain.request",message="the health checker sends this request: set healthCheckNodePorts too, or use onStop"
 // +kubebuilder:validation:XValidation:rule="!has(self.template.spec.nodeName) || self.template.spec.nodeName.size() == 0",fieldPath=".template.spec.nodeName",message="the controller places each pod: remove nodeName and choose nodes with nodeSelector"
 // +kubebuilder:validation:XValidation:rule="!has(self.template.spec.restartPolicy) || self.template.spec.restartPolicy == 'Always'",fieldPath=".template.spec.restartPolicy",message="a proxy runs for good: remove restartPolicy or set it to Always"
 type IngressDaemonSetSpec struct {
@@ -107,6 +108,10 @@ type IngressDaemonSetSpec struct {
 	// +listType=atomic
 	// +optional
 	Verify []VerifyRequest `json:"verify,omitempty"`
+	// How the proxy is told to end its open connections once new ones have stopped. Unset: it is not told, and they get
+	// drainTimeoutSeconds to end by themselves. A change restarts no pod.
+	// +optional
+	Drain *Drain `json:"drain,omitempty"`
 	// How the nodes are updated.
 	// +optional
 	UpdateStrategy UpdateStrategy `json:"updateStrategy,omitzero"`

@@ -97,6 +97,9 @@ type ExitGuard struct {
 	// How long open connections may last once new ones have stopped.
 	// +optional
 	DrainTimeoutSeconds Seconds `json:"drainTimeoutSeconds,omitempty"`
+	// What to send to a pod that is being deleted, once new connections have left it.
+	// +optional
+	DrainRequest *DrainRequest `json:"drainRequest,omitempty"`
 	// Whether to wait for the probers only. Set while the set is being deleted, when the load balancer may fail open.
 	// +optional
 	IgnoreTraffic bool `json:"ignoreTraffic,omitempty"`
@@ -158,6 +161,9 @@ type Backend struct {
 	Driver Driver `json:"driver"`
 	// The node's address and backend port.
 	Address string `json:"address"`
+	// The driver's own form of that address, as of the last registration.
+	// +optional
+	DriverAddress string `json:"driverAddress,omitempty"`
 	// Where the node stands with the driver.
 	State BackendState `json:"state"`
 	// Counts the operations, so that the answer to an earlier one is never taken for this one's.
@@ -276,6 +282,10 @@ type Prober struct {
 	// a countdown do not reset it.
 	// +optional
 	Successes int32 `json:"successes,omitempty"`
+	// Whether several senders seem to probe from its address, so that its counts run ahead of theirs. Reported while
+	// traffic is watched.
+	// +optional
+	Shared bool `json:"shared,omitempty"`
 	// How many failures take the node out, if the load balancer has said.
 	// +optional
 	StatedUnhealthyThreshold int32 `json:"statedUnhealthyThreshold,omitempty"`
@@ -314,7 +324,7 @@ type Traffic struct {
 	// Whether connections have come since the node was attached, although too few for the state to show it.
 	// +optional
 	Resumed bool `json:"resumed,omitempty"`
-	// Why the checker is blind, or who is still sending, or who has not come back.
+	// Why the checker is blind, or who is still sending and to which ports, or who has not come back.
 	// +kubebuilder:validation:MaxLength=512
 	// +optional
 	Message string `json:"message,omitempty"`

@@ -32,7 +32,7 @@ type LoadBalancer struct {
 	// +optional
 	ProberCIDRs []string `json:"proberCIDRs,omitempty"`
 	// The node ports whose connections count as traffic. Defaults to the template's host ports, less those whose name
-	// contains metric, prom, stat, health, readi or admin; failing that, 80 and 443.
+	// contains metric, prom, stat, health, readi, admin or webhook, or is traefik or ping; failing that, 80 and 443.
 	// +kubebuilder:validation:MaxItems=64
 	// +kubebuilder:validation:XValidation:rule="self.all(p, p >= 1 && p <= 65535)",message="use ports from 1 to 65535"
 	// +kubebuilder:validation:XValidation:rule="self.all(p, self.exists_one(q, p == q))",message="a port is repeated: list each port once"
@@ -80,7 +80,7 @@ type DriverService struct {
 	// +kubebuilder:validation:XValidation:rule="self >= 1 && self <= 65535",message="use a port from 1 to 65535"
 	// +optional
 	Port int32 `json:"port,omitempty"`
-	// Goes before /ensureBackend and /deregisterBackend.
+	// Goes before /generateBackendAddr, /ensureBackend and /deregisterBackend.
 	// +kubebuilder:validation:MaxLength=256
 	// +kubebuilder:validation:XValidation:rule="self.matches('^[-A-Za-z0-9_./]*$')",message="use a plain path, such as /lbcf"
 	// +optional

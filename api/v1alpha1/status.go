@@ -79,6 +79,11 @@ type IngressDaemonSetStatus struct {
 	// +listType=atomic
 	// +optional
 	SkippedNodes []SkippedNode `json:"skippedNodes,omitempty"`
+	// The controller's safeguards that the API server does not enforce. They are checked when a manager starts, and when
+	// the spec changes.
+	// +listType=atomic
+	// +optional
+	Warnings []string `json:"warnings,omitempty"`
 	// The first 50 nodes whose Deployment's template someone else has changed. They are updated like any outdated node.
 	// +listType=atomic
 	// +optional

@@ -11,7 +11,7 @@ resources:
   limits: {memory: 1Gi}
 
 priorityClassName: system-cluster-critical
-nodeSelector: {}
+nodeSelector: {kubernetes.io/os: linux}
 tolerations: []
 topologySpreadConstraints: []
 # If given, this replaces the preference for one manager a node.
@@ -31,9 +31,14 @@ manager:
   nodeAnnotationPrefixes: []
   # The URL of the Prometheus that answers canary checks.
   prometheusAddress: ""
+  # A Secret in the release's namespace whose key config.yaml holds that Prometheus's CA and credentials, in Prometheus's
+  # http_config format. It may name the Secret's other keys as files.
+  prometheusSecret: ""
+  # Further taints that mean a node is about to go, and is to be detached at once.
+  deadlineTaints: []
   # Turning this off needs replicas: 1.
   leaderElect: true
   # 0 turns off metrics, the probes and the eviction webhook respectively.
   metricsPort: 8443
   healthPort: 8081
-  webhookPort: 9443
+  webhookPort: 10250

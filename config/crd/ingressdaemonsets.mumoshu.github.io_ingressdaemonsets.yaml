@@ -81,6 +81,49 @@ spec:
                 required:
                 - matchLabels
                 type: object
+              drain:
+                description: |-
+                  How the proxy is told to end its open connections once new ones have stopped. Unset: it is not told, and they get
+                  drainTimeoutSeconds to end by themselves. A change restarts no pod.
+                properties:
+                  onStop:
+                    description: The proxy finishes its requests when it is stopped,
+                      so it is stopped at once. It has its terminationGracePeriodSeconds.
+                    type: boolean
+                  request:
+                    description: A request that the health checker sends to the old
+                      pod. The pod is stopped once its connections have ended.
+                    properties:
+                      method:
+                        description: GET, PUT or POST, which is the default.
+                        enum:
+                        - GET
+                        - PUT
+                        - POST
+                        type: string
+                      path:
+                        description: The path and query. Defaults to /.
+                        maxLength: 1024
+                        type: string
+                        x-kubernetes-validations:
+                        - message: start with / and percent-encode spaces, % and all
+                            that is not ASCII, such as /drain_listeners?graceful
+                          rule: self.matches('^(/([!-$&-~]|%[0-9A-Fa-f]{2})*)?$')
+                      port:
+                        description: A port of the pod itself. On the host network
+                          it must be among the container's ports.
+                        format: int32
+                        type: integer
+                        x-kubernetes-validations:
+                        - message: use a port from 1 to 65535
+                          rule: self >= 1 && self <= 65535
+                    required:
+                    - port
+                    type: object
+                type: object
+                x-kubernetes-validations:
+                - message: 'give either request or onStop: true, or remove drain'
+                  rule: has(self.request) != (has(self.onStop) && self.onStop)
               healthCheckNodePorts:
                 description: |-
                   The ports on which each node answers the load balancer's health checks. Usually one; list a second while the load
@@ -203,7 +246,8 @@ spec:
                                 own namespace
                               rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
                           path:
-                            description: Goes before /ensureBackend and /deregisterBackend.
+                            description: Goes before /generateBackendAddr, /ensureBackend
+                              and /deregisterBackend.
                             maxLength: 256
                             type: string
                             x-kubernetes-validations:
@@ -265,7 +309,7 @@ spec:
                   trafficPorts:
                     description: |-
                       The node ports whose connections count as traffic. Defaults to the template's host ports, less those whose name
-                      contains metric, prom, stat, health, readi or admin; failing that, 80 and 443.
+                      contains metric, prom, stat, health, readi, admin or webhook, or is traefik or ping; failing that, 80 and 443.
                     items:
                       format: int32
                       type: integer
@@ -4661,6 +4705,11 @@ spec:
                 too, or remove verify'
               rule: '!has(self.verify) || self.verify.size() == 0 || (has(self.healthCheckNodePorts)
                 && self.healthCheckNodePorts.size() > 0)'
+            - fieldPath: .drain.request
+              message: 'the health checker sends this request: set healthCheckNodePorts
+                too, or use onStop'
+              rule: '!has(self.drain) || !has(self.drain.request) || (has(self.healthCheckNodePorts)
+                && self.healthCheckNodePorts.size() > 0)'
             - fieldPath: .template.spec.nodeName
               message: 'the controller places each pod: remove nodeName and choose
                 nodes with nodeSelector'
@@ -5165,6 +5214,14 @@ spec:
                 description: How many of them run the current spec.
                 format: int32
                 type: integer
+              warnings:
+                description: |-
+                  The controller's safeguards that the API server does not enforce. They are checked when a manager starts, and when
+                  the spec changes.
+                items:
+                  type: string
+                type: array
+                x-kubernetes-list-type: atomic
             type: object
         required:
         - spec

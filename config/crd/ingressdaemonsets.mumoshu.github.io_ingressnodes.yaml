@@ -167,7 +167,8 @@ spec:
                                 own namespace
                               rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
                           path:
-                            description: Goes before /ensureBackend and /deregisterBackend.
+                            description: Goes before /generateBackendAddr, /ensureBackend
+                              and /deregisterBackend.
                             maxLength: 256
                             type: string
                             x-kubernetes-validations:
@@ -186,6 +187,10 @@ spec:
                     required:
                     - service
                     type: object
+                  driverAddress:
+                    description: The driver's own form of that address, as of the
+                      last registration.
+                    type: string
                   injectedInfo:
                     additionalProperties:
                       type: string
@@ -219,6 +224,36 @@ spec:
               exitGuard:
                 description: What a proxy's preStop hook waits for.
                 properties:
+                  drainRequest:
+                    description: What to send to a pod that is being deleted, once
+                      new connections have left it.
+                    properties:
+                      method:
+                        description: GET, PUT or POST, which is the default.
+                        enum:
+                        - GET
+                        - PUT
+                        - POST
+                        type: string
+                      path:
+                        description: The path and query. Defaults to /.
+                        maxLength: 1024
+                        type: string
+                        x-kubernetes-validations:
+                        - message: start with / and percent-encode spaces, % and all
+                            that is not ASCII, such as /drain_listeners?graceful
+                          rule: self.matches('^(/([!-$&-~]|%[0-9A-Fa-f]{2})*)?$')
+                      port:
+                        description: A port of the pod itself. On the host network
+                          it must be among the container's ports.
+                        format: int32
+                        type: integer
+                        x-kubernetes-validations:
+                        - message: use a port from 1 to 65535
+                          rule: self >= 1 && self <= 65535
+                    required:
+                    - port
+                    type: object
                   drainTimeoutSeconds:
                     description: How long open connections may last once new ones
                       have stopped.
@@ -463,6 +498,11 @@ spec:
                       - TCP
                       - Agent
                       type: string
+                    shared:
+                      description: |-
+                        Whether several senders seem to probe from its address, so that its counts run ahead of theirs. Reported while
+                        traffic is watched.
+                      type: boolean
                     statedUnhealthyThreshold:
                       description: How many failures take the node out, if the load
                         balancer has said.
@@ -499,8 +539,8 @@ spec:
                   watched, and whenever the checker is blind.
                 properties:
                   message:
-                    description: Why the checker is blind, or who is still sending,
-                      or who has not come back.
+                    description: Why the checker is blind, or who is still sending
+                      and to which ports, or who has not come back.
                     maxLength: 512
                     type: string
                   openConnections:

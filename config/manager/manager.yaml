@@ -18,6 +18,7 @@ spec:
     spec:
       serviceAccountName: ingress-daemonset-manager
       priorityClassName: system-cluster-critical
+      nodeSelector: {kubernetes.io/os: linux}
       affinity:
         podAntiAffinity:
           preferredDuringSchedulingIgnoredDuringExecution:
@@ -43,7 +44,8 @@ spec:
         ports:
         - {name: metrics, containerPort: 8443}
         - {name: health, containerPort: 8081}
-        - {name: webhook, containerPort: 9443}
+        # The control plane of a private GKE cluster reaches only ports 443 and 10250.
+        - {name: webhook, containerPort: 10250}
         readinessProbe:
           httpGet: {path: /readyz, port: health}
           periodSeconds: 2
@@ -80,3 +82,15 @@ spec:
   selector:
     matchLabels:
       app.kubernetes.io/name: ingress-daemonset-manager
+---
+# GKE admits pods of this priority only into a namespace that has a quota for them.
+apiVersion: v1
+kind: ResourceQuota
+metadata:
+  name: ingress-daemonset-manager
+  namespace: ingress-daemonset-system
+spec:
+  hard: {pods: "1000"}
+  scopeSelector:
+    matchExpressions:
+    - {scopeName: PriorityClass, operator: In, values: [system-cluster-critical]}

@@ -28,6 +28,10 @@ rules:
   resources: [validatingwebhookconfigurations]
   resourceNames: [ingress-daemonset-webhook]
   verbs: [update]
+# To say in each set's status if a policy is not in force.
+- apiGroups: [admissionregistration.k8s.io]
+  resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
+  verbs: [get]
 # To check who asks for metrics.
 - apiGroups: [authentication.k8s.io]
   resources: [tokenreviews]
@@ -57,6 +61,11 @@ rules:
   resources: [leases]
   resourceNames: [ingress-daemonset-manager]
   verbs: [get, update]
+# A dry run, for a pod that does not exist, shows whether the API server reaches the webhook.
+- apiGroups: [""]
+  resources: [pods/eviction]
+  resourceNames: [ingress-daemonset-webhook-probe]
+  verbs: [create]
 - apiGroups: [""]
   resources: [events]
   verbs: [create]

@@ -7,8 +7,6 @@ import (
 	"compress/gzip"
 	"errors"
 	"io/fs"
-	"maps"
-	"slices"
 	"strings"
 	"time"
 )
@@ -17,14 +15,13 @@ import (
 var epoch = time.Date(2000, time.January, 1, 0, 0, 0, 0, time.UTC)
 
 func mode(name string) fs.FileMode {
-	if strings.TrimSuffix(name, ".exe") == plugin {
+	if strings.TrimSuffix(name, ".exe") == plugin || name == completer {
 		return 0o755
 	}
 	return 0o644
 }
 
-// tarball packs files, and symbolic links by name.
-func tarball(contents files, links map[string]string) ([]byte, error) {
+func tarball(contents files) ([]byte, error) {
 	var buffer bytes.Buffer
 	compressor := gzip.NewWriter(&buffer)
 	writer := tar.NewWriter(compressor)
@@ -33,11 +30,6 @@ func tarball(contents files, links map[string]string) ([]byte, error) {
 			return nil, err
 		}
 		if _, err := writer.Write(contents[name]); err != nil {
-			return nil, err
-		}
-	}
-	for _, name := range slices.Sorted(maps.Keys(links)) {
-		if err := writer.WriteHeader(&tar.Header{Typeflag: tar.TypeSymlink, Name: name, Linkname: links[name], Mode: 0o777, ModTime: epoch}); err != nil {
 			return nil, err
 		}
 	}

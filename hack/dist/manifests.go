@@ -51,7 +51,7 @@ func (r release) packManifests(ctx context.Context, out files) error {
 	if err != nil {
 		return err
 	}
-	out[fmt.Sprintf("%s-%s.tgz", product, semantic(r.version))], err = tarball(chart, nil)
+	out[fmt.Sprintf("%s-%s.tgz", product, semantic(r.version))], err = tarball(chart)
 	return err
 }
 

@@ -11,7 +11,11 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-const plugin = "kubectl-ids"
+const (
+	plugin = "kubectl-ids"
+	// completer is what kubectl runs to complete the plugin's arguments. It is a script, since krew refuses an archive with a link.
+	completer, completerScript = "kubectl_complete-ids", "#!/bin/sh\nexec \"$(dirname \"$0\")/" + plugin + "\" __complete \"$@\"\n"
+)
 
 // packPlugins adds an archive for each platform, the krew manifest that lists them, and the bare program for this host.
 func (r release) packPlugins(out files) error {
@@ -23,7 +27,8 @@ func (r release) packPlugins(out files) error {
 	for _, p := range r.platforms {
 		name, extension := plugin, "tar.gz"
 		pack := func(contents files) ([]byte, error) {
-			return tarball(contents, map[string]string{"kubectl_complete-ids": plugin})
+			contents[completer] = []byte(completerScript)
+			return tarball(contents)
 		}
 		if p.os == "windows" {
 			name, extension, pack = plugin+".exe", "zip", zipped

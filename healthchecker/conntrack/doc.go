@@ -12,7 +12,7 @@ type Observer interface {
 	// Attempted is an attempt to connect to a health port.
 	Attempted(from netip.AddrPort, port uint16)
 	// Connection is a completed TCP handshake, or a new UDP flow, on a traffic port.
-	Connection(from netip.Addr)
+	Connection(from netip.Addr, port uint16)
 	// PortUsed is an attempt to connect to one of the sampled ports.
 	PortUsed(port Port)
 	// PodConnection is a new connection to one of the followed pods, on any port.
@@ -24,6 +24,8 @@ type Observer interface {
 // Dump is one reading of the table.
 type Dump struct {
 	Open int
+	// OpenPorts are the numbers of the ports that have those connections.
+	OpenPorts []int32
 	// ByPort counts the connections that are open or have lately closed.
 	ByPort map[Port]int
 	// Closed holds the connections that ended in the last seconds, if they were asked for.

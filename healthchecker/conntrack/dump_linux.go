@@ -36,6 +36,11 @@ func (s *Sensor) Dump(past bool) (dump Dump, err error) {
 
 	began, ended := time.Now(), history{}
 	dump.ByPort = map[Port]int{}
+	open := func(e entry) {
+		if dump.Open++; !slices.Contains(dump.OpenPorts, int32(e.port().Number)) {
+			dump.OpenPorts = append(dump.OpenPorts, int32(e.port().Number))
+		}
+	}
 	err = aim.dump(func(e entry) {
 		if e.assured() || e.original.protocol == unix.IPPROTO_UDP {
 			dump.ByPort[e.port()]++
@@ -47,11 +52,11 @@ func (s *Sensor) Dump(past bool) (dump Dump, err error) {
 				age = udpStream - e.timeout
 			}
 			if e.status&statusSeenReply != 0 && age <= udpIdle {
-				dump.Open++
+				open(e)
 			}
 		case !e.assured():
 		case e.open():
-			dump.Open++
+			open(e)
 		case past && e.tcpState == tcpTimeWait:
 			ended.add(e.original.source.Addr(), timeWait-e.timeout)
 		case past && e.tcpState == tcpClose:

@@ -165,7 +165,7 @@ func (s *Sensor) deliver(e entry, created bool) {
 	}
 	// A TCP check never completes its handshake, so it is never assured.
 	if (tcp && e.assured() && e.tcpState == tcpEstablished || !tcp && created) && s.aim.isTraffic(e) {
-		s.observer.Connection(e.original.source.Addr())
+		s.observer.Connection(e.original.source.Addr(), to.Port())
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/probes"
 	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/traffic"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/alarm"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/evidence"
 )
 
 // Evaluator is one checker's state. Give it the cluster's state, and its parts what they observe. After any input, apply
@@ -154,5 +155,8 @@ func (e *Evaluator) Status(clock *alarm.Clock) v1alpha1.IngressNodeStatus {
 		status.AcceptingPorts, acquainted = accepting, clock.Reached(e.Probes.AllKnownBy()) && acquainted
 	}
 	status.Traffic = e.Traffic.Report(acquainted, e.Probes.Balancers(clock.Now), clock)
+	if evidence.StateOf(&status) == v1alpha1.TrafficFlowing {
+		e.Probes.StillSent(clock)
+	}
 	return status
 }

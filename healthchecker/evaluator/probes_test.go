@@ -199,3 +199,24 @@ func TestANewCheckerKnowsItsProbersBeforeItsMeasurementEnds(t *testing.T) {
 		assert.Len(t, w.node.Status.Probers, 2)
 	})
 }
+
+func TestThePortClosesForAProberThatTakesAnyReplyForUp(t *testing.T) {
+	w := newWorld(t, 0, usual().with(func(b *balancer) { b.anyReply = true }))
+	w.prepare()
+	for _, limit := range []time.Duration{30 * time.Second, 8 * time.Second} { // The second time it is known.
+		w.setAttached(false)
+		assert.Less(t, w.until("the detach", w.detached), limit)
+		w.requireAll(false)
+		w.setAttached(true)
+		w.until("the attach", w.attached)
+		w.requireAll(true)
+	}
+}
+
+func TestAWaitForTrafficNamesThePort(t *testing.T) {
+	w := newWorld(t, 0, usual().with(func(b *balancer) { b.deaf = true }))
+	w.prepare()
+	w.setAttached(false)
+	w.run(time.Second)
+	assert.Equal(t, "still sending: 10.0.0.1, on port 80", w.node.Status.Traffic.Message)
+}

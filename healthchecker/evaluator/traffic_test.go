@@ -111,7 +111,7 @@ func TestBurstsAreNotTakenForSilence(t *testing.T) {
 	w.prepare()
 	for burst := range 20 {
 		for range 50 {
-			w.Traffic.Connection(address(1), w.now)
+			w.Traffic.Connection(address(1), 80, w.now)
 		}
 		if w.pass(); burst == 4 {
 			w.setAttached(false)
@@ -163,8 +163,8 @@ func TestADumpThatAConnectionOvertookDoesNotShowZero(t *testing.T) {
 	w.now = w.now.Add(time.Second)
 	dump, due := w.Traffic.Dump(w.now)
 	require.True(t, due)
-	w.Traffic.Connection(address(1), w.now)
-	w.Traffic.Counted(dump, 0, nil, w.now)
+	w.Traffic.Connection(address(1), 80, w.now)
+	w.Traffic.Counted(dump, 0, nil, nil, w.now)
 	assert.NotZero(t, w.Status(w.clock()).Traffic.OpenConnections)
 	w.open = 0
 	w.until("a clean count", func() bool { return w.node.Status.Traffic.OpenConnections == 0 })
@@ -181,7 +181,7 @@ func TestThePastGivesABaselineToAnUnpreparedDetach(t *testing.T) {
 	for i := range 20 {
 		past = append(past, traffic.PastConnection{From: address(1), At: w.now.Add(-time.Duration(20-i) * 500 * time.Millisecond)})
 	}
-	w.Traffic.Counted(dump, 0, past, w.now)
+	w.Traffic.Counted(dump, 0, nil, past, w.now)
 	w.pass()
 	assert.InDelta(t, 2.5, w.until("silence", w.is(v1alpha1.TrafficQuiet)).Seconds(), 0.1)
 	assert.InDelta(t, 120, w.node.Status.Traffic.PerMinuteBefore, 1)
@@ -194,7 +194,7 @@ func TestClientsThatKeepTheirAddressesAreOneStream(t *testing.T) {
 	send := func() {
 		for range 2000 {
 			clients++
-			w.Traffic.Connection(address(clients), w.now)
+			w.Traffic.Connection(address(clients), 80, w.now)
 			w.pass()
 			w.run(step)
 		}
@@ -227,7 +227,7 @@ func TestEarlierPausesStretchTheWindowUnlessWeCausedThem(t *testing.T) {
 			}
 		}
 		dump, _ := w.Traffic.Dump(w.now)
-		w.Traffic.Counted(dump, 0, past, w.now)
+		w.Traffic.Counted(dump, 0, nil, past, w.now)
 		w.until("a measurement", func() bool { w.pass(); return w.is(v1alpha1.TrafficFlowing)() })
 		w.setAttached(false)
 		w.until("the load balancer", func() bool { return !lb.up() })

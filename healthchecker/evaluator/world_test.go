@@ -32,7 +32,9 @@ type balancer struct {
 	inter       time.Duration
 	fall, rise  int
 	tcp, states bool
-	agent       bool
+	// anyReply means that it takes a 503 for a success.
+	anyReply bool
+	agent    bool
 	// gap is the mean time between its connections. With random, they are not evenly spaced.
 	gap    time.Duration
 	random bool
@@ -102,7 +104,7 @@ func (w *world) pass() {
 		w.Dialled(dial, dial.Ports, w.now)
 	}
 	if dump, due := w.Traffic.Dump(w.now); due {
-		w.Traffic.Counted(dump, w.open, nil, w.now)
+		w.Traffic.Counted(dump, w.open, nil, nil, w.now)
 	}
 	if !w.lagging {
 		w.Traffic.Heard(w.now)
@@ -157,7 +159,7 @@ func (w *world) step() {
 			input = true
 		}
 		if lb.held != nil && !w.Probes.HoldUntil(lb.held, w.now).After(w.now) {
-			w.take(lb, w.Probes.Reply(lb.held, w.now).OK)
+			w.take(lb, w.Probes.Reply(lb.held, w.now).OK || lb.anyReply)
 			input = true
 		}
 		if lb.agent && !w.now.Before(lb.nextPoll) {
@@ -167,7 +169,7 @@ func (w *world) step() {
 		}
 		for lb.gap > 0 && !w.now.Before(lb.nextSend) {
 			if lb.up() && !w.lagging && w.Traffic.Watching() {
-				w.Traffic.Connection(lb.address, w.now)
+				w.Traffic.Connection(lb.address, 80, w.now)
 				input = true
 			}
 			gap := lb.gap

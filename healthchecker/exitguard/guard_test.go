@@ -173,3 +173,24 @@ func TestAPauseInTheTrafficDoesNotShowThatKubeProxyHasLetGo(t *testing.T) {
 	}
 	assert.False(t, hook.Released())
 }
+
+func TestDrainRequestIsDueOnceTrafficHasLeftAPodThatIsBeingDeleted(t *testing.T) {
+	loopback := netip.MustParseAddr("127.0.0.1")
+	for name, c := range map[string]struct {
+		pod   *corev1.Pod
+		state v1alpha1.TrafficState
+		want  [][]netip.Addr
+	}{
+		"traffic has left":      {proxy(1, deleted), v1alpha1.TrafficQuiet, [][]netip.Addr{{address(1)}}},
+		"on the host network":   {proxy(1, deleted, hostNetwork), v1alpha1.TrafficQuiet, [][]netip.Addr{{address(1), loopback}}},
+		"traffic still arrives": {proxy(1, deleted), v1alpha1.TrafficFlowing, nil},
+		"the pod may stay":      {proxy(1), v1alpha1.TrafficQuiet, nil},
+	} {
+		var g Guard
+		g.SetPods([]*corev1.Pod{c.pod}, false, start)
+		g.Receive(call, start)
+		g.Decide(&spec, new(report(3, c.state, 2)), start)
+		assert.Equal(t, c.want, g.DrainsDue(), name)
+		assert.Empty(t, g.DrainsDue(), name)
+	}
+}

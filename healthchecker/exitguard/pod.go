@@ -18,9 +18,9 @@ type pod struct {
 	token     string
 	addresses []netip.Addr
 	// bindsNode means that it holds the node's ports, so that no other pod can take its traffic while it runs.
-	bindsNode, callsOverNetwork bool
-	ready, terminating          bool
-	restarts                    int32
+	bindsNode, hostNetwork, callsOverNetwork bool
+	ready, terminating                       bool
+	restarts                                 int32
 	// limit is the guard's part of the grace period, and ownGrace the rest.
 	limit, ownGrace time.Duration
 	// stop is nil unless the pod is ready, has a hook and is being stopped.
@@ -30,6 +30,8 @@ type pod struct {
 type stop struct {
 	// cleared is when traffic had left, or the limit ran out. It is zero until then.
 	since, cleared time.Time
+	// told means that the drain request has been handed out.
+	told bool
 	// endpoint is nil unless other pods on the node are taking the traffic.
 	endpoint *endpoint
 }
@@ -42,6 +44,7 @@ func newPod(object *corev1.Pod) *pod {
 	p := &pod{
 		token:       object.Annotations[v1alpha1.ExitGuardAnnotation],
 		bindsNode:   object.Spec.HostNetwork,
+		hostNetwork: object.Spec.HostNetwork,
 		terminating: object.DeletionTimestamp != nil,
 		limit:       time.Duration(added) * time.Second,
 		ownGrace:    max(briefDrain, time.Duration(ptr.Deref(object.Spec.TerminationGracePeriodSeconds, 0)-added)*time.Second),

@@ -6,11 +6,14 @@ import (
 	"time"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/alarm"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/text"
 )
 
 const (
 	maxPortMessage = 256
+	// ignoredFailures is how many beyond the threshold show that failures do not work.
+	ignoredFailures = 7
 	// slowestInterval is how long a caller that has shown no interval yet may still turn out to be a prober.
 	slowestInterval = 70 * time.Second
 )
@@ -89,13 +92,24 @@ func (s *Server) settle(now time.Time) {
 	}
 }
 
+// StillSent says that traffic flows as before. A prober that has by then seen many more failures than it should need may
+// take any answer for a success, so its port is closed. That is a failure to any other prober, too.
+func (s *Server) StillSent(clock *alarm.Clock) {
+	for _, p := range s.table.probers {
+		if !s.Serving() && p.live(clock.Now) && p.view == "" && p.failures >= s.spec.UnhealthyThreshold+ignoredFailures && !p.ignoresStatus {
+			p.ignoresStatus = true
+			clock.Set(clock.Now.Add(time.Millisecond)) // Ports has changed.
+		}
+	}
+}
+
 // mustClose reports whether someone who cannot see a 503 may be probing the port.
 func (s *Server) mustClose(number int32, now time.Time) bool {
 	var http, maybeTCP, thresholdUntold bool
 	for _, p := range s.table.probers {
 		switch {
 		case p.port != number:
-		case p.protocol == v1alpha1.ProbeHTTP:
+		case p.protocol == v1alpha1.ProbeHTTP && !p.ignoresStatus:
 			http = http || p.live(now)
 			thresholdUntold = thresholdUntold || p.live(now) && p.view == v1alpha1.ViewUp && p.statedThreshold == 0
 		case s.leftToAgent(p, now):
@@ -116,8 +130,8 @@ func (s *Server) close(port *port, now time.Time) {
 	port.Closed, port.closedAt = true, now
 	for _, p := range s.table.probers {
 		if p.port == port.Number {
-			if p.shutOut, p.successes, p.streak, p.passed = p.live(now), 0, 0, false; s.blind {
-				p.failures = 0 // The unseen TCP checks only begin to fail now.
+			if p.shutOut, p.successes, p.streak, p.passed = p.live(now), 0, 0, false; s.blind || p.ignoresStatus {
+				p.failures = 0 // What it takes for failures only begins now.
 			}
 		}
 	}

@@ -30,6 +30,8 @@ type prober struct {
 	established bool
 	// shutOut means that its port is closed, so that its silence says nothing.
 	shutOut bool
+	// ignoresStatus means that its load balancer went on sending, however many probes failed.
+	ignoresStatus bool
 	// inHand is its latest call, the only one that may be held.
 	inHand *Call
 

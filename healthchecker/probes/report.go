@@ -78,6 +78,7 @@ func (s *Server) describe(p *prober, clock *alarm.Clock) v1alpha1.Prober {
 	return v1alpha1.Prober{
 		Name: p.name(), Port: p.port, Protocol: p.protocol, IntervalMilliseconds: int32(p.reported.Milliseconds()), View: view,
 		Failures: min(failures, s.spec.UnhealthyThreshold), Successes: min(p.successes, s.spec.HealthyThreshold), StatedUnhealthyThreshold: p.statedThreshold,
+		Shared: s.spec.WatchTraffic && p.crowded(),
 	}
 }
 

@@ -8,6 +8,7 @@ package traffic
 import (
 	"math"
 	"net/netip"
+	"strings"
 	"time"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
@@ -51,12 +52,13 @@ func (m *Monitor) SetBlind(reason string, now time.Time) {
 func (m *Monitor) Watching() bool { return m.watch != nil }
 
 // Connection records a new connection to a traffic port from another machine.
-func (m *Monitor) Connection(from netip.Addr, now time.Time) {
+func (m *Monitor) Connection(from netip.Addr, port int32, now time.Time) {
 	if w := m.watch; w != nil {
 		if w.open.doubt(); !w.recalled {
 			w.missed = now // The past has to come first. It takes a moment to read.
 			return
 		}
+		w.lastOn[port] = now
 		if w.add(from, now); w.attached && w.baseline != nil {
 			w.run.add(w.baseline, now)
 		}
@@ -129,6 +131,7 @@ func (m *Monitor) Report(acquainted bool, known Balancers, clock *alarm.Clock) *
 	report.PerMinuteBefore, report.Resumed = w.perMinute, w.attached && w.all.count > 1 && !flowing && report.State != v1alpha1.TrafficTrickle
 	if !w.attached {
 		report.OpenConnections = w.open.report(flowing)
+		report.Message = strings.TrimPrefix(strings.TrimSuffix(report.Message+", "+w.busyPorts(report.State), ", "), ", ")
 	}
 	for _, deadline := range w.deadlines() {
 		if deadline.After(w.heard) { // It may have passed for the clock, but not yet for the sensor.

@@ -30,6 +30,7 @@ type openCount struct {
 	doubts          int64
 	exact           bool
 	count, reported int32
+	ports           []int32
 	next            time.Time
 }
 
@@ -59,12 +60,13 @@ func (m *Monitor) Dump(now time.Time) (Dump, bool) {
 }
 
 // Counted answers a dump. past is in order of time. It may be nil, at the cost of a longer time in Measuring.
-func (m *Monitor) Counted(dump Dump, open int, past []PastConnection, now time.Time) {
+func (m *Monitor) Counted(dump Dump, open int, ports []int32, past []PastConnection, now time.Time) {
 	w := m.watch
 	if w != dump.watch {
 		return
 	}
 	w.open.count, w.open.exact = int32(min(open, math.MaxInt32)), dump.doubts == w.open.doubts
+	w.open.ports = ports
 	// A large table gets at most a fifth of a core, and a long drain ever fewer readings.
 	w.open.next = now.Add(max(4*now.Sub(dump.began), min(now.Sub(w.turned)/100, slowestRecount), fastestRecount))
 	// With a baseline at hand, the past could only pass for a return that has not happened.

@@ -2,8 +2,11 @@ package traffic
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"net/netip"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
@@ -29,8 +32,10 @@ type watch struct {
 	missed, revived    time.Time
 	recalled, measured bool
 
-	all       stream
-	senders   map[netip.Addr]*stream
+	all     stream
+	senders map[netip.Addr]*stream
+	// lastOn holds the time of the last connection to each port.
+	lastOn    map[int32]time.Time
 	firstRate float64
 	perMinute int64
 	baseline  *Baseline
@@ -39,7 +44,7 @@ type watch struct {
 }
 
 func newWatch(attached bool, baseline *Baseline, now time.Time) *watch {
-	return &watch{attached: attached, began: now, turned: now, heard: now, senders: map[netip.Addr]*stream{}, baseline: baseline}
+	return &watch{attached: attached, began: now, turned: now, heard: now, senders: map[netip.Addr]*stream{}, lastOn: map[int32]time.Time{}, baseline: baseline}
 }
 
 func (w *watch) turn(attached bool, known Balancers, now time.Time) {
@@ -97,6 +102,18 @@ func (w *watch) state(acquainted bool, known Balancers) (v1alpha1.TrafficState, 
 		return v1alpha1.TrafficMeasuring, ""
 	}
 	return v1alpha1.TrafficUnseen, ""
+}
+
+// busyPorts names the ports that keep a detached node waiting, or returns "".
+func (w *watch) busyPorts(state v1alpha1.TrafficState) string {
+	ports := slices.Clone(w.open.ports)
+	if state == v1alpha1.TrafficFlowing || state == v1alpha1.TrafficTrickle {
+		ports = slices.DeleteFunc(slices.Collect(maps.Keys(w.lastOn)), func(port int32) bool { return w.lastOn[port].Before(w.all.last().Add(-shortWindow)) })
+	}
+	if slices.Sort(ports); len(ports) == 0 {
+		return ""
+	}
+	return "on port " + strings.Trim(fmt.Sprint(ports), "[]")
 }
 
 // settlesAt is when a detached node's few connections have shown that they are not the first of many.

@@ -18,7 +18,7 @@ func (b *Budget) ReasonToBeOut(n *release.Node) v1alpha1.Cause {
 		return v1alpha1.CauseDeletion
 	case n.Deployment == nil && !n.InFlight():
 		return ""
-	case n.Doomed() && canSignal:
+	case n.Doomed && canSignal:
 		return v1alpha1.CauseAutoscaler
 	case n.Leaving() && (n.Signalled() || !r.Spec.Paused && r.Status.Halt == nil):
 		return v1alpha1.CauseRemoval
@@ -49,6 +49,9 @@ func (b *Budget) causeToStart(n *release.Node) v1alpha1.Cause {
 }
 
 func evicting(r *release.Release, n *release.Node) bool {
+	if n.Terminating() {
+		return true
+	}
 	if n.Object.Spec.Unschedulable && n.Signalled() {
 		// A drain that finds no pod, between the old one and the new, asks for no eviction and reports success.
 		missed := !n.Entry.Before.Cordoned && !slices.ContainsFunc(n.Pods, model.Live) && len(n.Adopted) == 0

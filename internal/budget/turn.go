@@ -45,7 +45,7 @@ func (b *Budget) Turn() *Turn {
 
 // KeepPlace sets a slot aside for a node that is still preparing, so that the order holds.
 func (t *Turn) KeepPlace(n *release.Node) {
-	if b := t.budget; n.HasReadyPod() && n.Stall == "" && b.Free() > 0 && !b.release.Reached(n.Entry.Since.Add(placePatience)) {
+	if b := t.budget; NeedsSlot(n, n.Entry.Cause) && n.Stall == "" && b.Free() > 0 && !b.release.Reached(n.Entry.Since.Add(placePatience)) {
 		b.slots++
 		// It keeps its place in the canary too, or the canary would be whichever node is prepared first.
 		if n.Entry.Cause == v1alpha1.CauseUpdate && b.release.NeedsCanary() {
@@ -54,7 +54,13 @@ func (t *Turn) KeepPlace(n *release.Node) {
 	}
 }
 
-// Admit books a prepared node, or says what it waits for. A node with no ready pod is out already, and needs no slot.
+// NeedsSlot is false for a node with no ready pod, which is out already. It is also false for a Node that is being
+// deleted: that may have a deadline which nothing shows, so it waits only for enough others to serve.
+func NeedsSlot(n *release.Node, cause v1alpha1.Cause) bool {
+	return !Exempt(cause) && n.HasReadyPod() && !n.Terminating()
+}
+
+// Admit books a prepared node, or says what it waits for.
 func (t *Turn) Admit(n *release.Node) *gate.Wait {
 	b, exempt := t.budget, Exempt(n.Entry.Cause)
 	if !exempt {
@@ -62,7 +68,7 @@ func (t *Turn) Admit(n *release.Node) *gate.Wait {
 			return w
 		}
 	}
-	needsSlot := !exempt && n.HasReadyPod()
+	needsSlot := NeedsSlot(n, n.Entry.Cause)
 	if needsSlot && !b.holdsSlot(n) {
 		b.slots++
 	}
@@ -72,7 +78,7 @@ func (t *Turn) Admit(n *release.Node) *gate.Wait {
 }
 
 func (t *Turn) mayStart(n *release.Node) *gate.Wait {
-	b, update, removal, needsSlot := t.budget, n.Entry.Cause == v1alpha1.CauseUpdate, n.Entry.Cause == v1alpha1.CauseRemoval, n.HasReadyPod()
+	b, update, removal, needsSlot := t.budget, n.Entry.Cause == v1alpha1.CauseUpdate, n.Entry.Cause == v1alpha1.CauseRemoval, NeedsSlot(n, n.Entry.Cause)
 	behind := func(format string, args ...any) *gate.Wait {
 		return gate.For(v1alpha1.GateTurn, format, args...).EndsWith(gate.AnotherWait)
 	}

@@ -4,12 +4,19 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/model"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/model/modeltest"
 )
+
+func taint(objects *model.Objects, key string, nodes ...int) {
+	for _, i := range nodes {
+		objects.Nodes[i].Spec.Taints = []corev1.Taint{{Key: key, Effect: corev1.TaintEffectNoSchedule}}
+	}
+}
 
 func TestWhoGoesNext(t *testing.T) {
 	proven := func(o *model.Objects) {
@@ -36,6 +43,14 @@ func TestWhoGoesNext(t *testing.T) {
 			want: "1:Preparing/Checker 2:Preparing/Budget 3:Preparing/Budget 4:Preparing/Budget"},
 		"silent checkers do not count": {change: func(o *model.Objects) { o.IngressNodes[2].Generation++; o.IngressNodes[3].Generation++ },
 			want: "1:Preparing/MinAvailableNodes 2:Preparing/MinAvailableNodes 3:Preparing/Checker 4:Preparing/Checker"},
+		"Karpenter's taint takes no node out": {change: func(o *model.Objects) { taint(o, "karpenter.sh/disrupted", 0, 1, 2) }, want: "4:Detaching/Signals"},
+		"Nodes that are being deleted keep the floor, not the budget": {change: func(o *model.Objects) {
+			for i := range 3 {
+				o.Nodes[i].DeletionTimestamp = &metav1.Time{Time: modeltest.Now}
+			}
+		}, want: "1:Detaching/Signals 2:Detaching/Signals 3:Preparing/MinAvailableNodes 4:Preparing/MinAvailableNodes"},
+		"a spot notice waits for neither": {change: func(o *model.Objects) { taint(o, "aws-node-termination-handler/spot-itn", 0, 1, 2) },
+			want: "1:Detaching/Signals 2:Detaching/Signals 3:Detaching/Signals 4:Preparing/MinAvailableNodes"},
 		"a hold goes first": {change: func(o *model.Objects) {
 			metav1.SetMetaDataAnnotation(&o.Nodes[2].ObjectMeta, v1alpha1.HoldAnnotation, "")
 		},

@@ -62,3 +62,16 @@ func SlowestInterval(report *v1alpha1.IngressNodeStatus) time.Duration {
 func TrickleWait(report *v1alpha1.IngressNodeStatus, threshold int32) time.Duration {
 	return BlindWait + 2*time.Duration(threshold)*SlowestInterval(report)
 }
+
+// SharedLag is how far the counts may run ahead where many senders probe from one address, as those of a cloud's load
+// balancer do. Their own interval and thresholds are hidden, so this goes by the slowest defaults, which are AWS's.
+func SharedLag(report *v1alpha1.IngressNodeStatus, want v1alpha1.View, threshold int32) time.Duration {
+	const interval, leastSuccesses = 30 * time.Second, 5
+	if !slices.ContainsFunc(report.Probers, func(prober v1alpha1.Prober) bool { return prober.Shared && prober.View == "" }) {
+		return 0
+	}
+	if want == v1alpha1.ViewUp {
+		threshold = max(threshold, leastSuccesses)
+	}
+	return time.Duration(threshold) * interval
+}

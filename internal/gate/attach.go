@@ -117,14 +117,12 @@ func noTrafficExplained(n Node, now, earliest time.Time, stated bool) *Wait {
 // clientsReturned waits for any connection to a node whose traffic was too sparse for a rate. A backup server rightly
 // gets none, so the wait ends by itself.
 func clientsReturned(n Node, now time.Time) *Wait {
-	report, patience := n.report(), evidence.ReturnWait
-	if n.Entry.Signals.Driver || n.LoadBalancer.MinAttachSeconds > 0 || len(report.PortsInUse) == 0 || evidence.StateOf(report) == v1alpha1.TrafficBlind || evidence.Resumed(report) {
+	report := n.report()
+	if n.Entry.Signals.Driver || n.LoadBalancer.MinAttachSeconds > 0 || evidence.AllStateTheirView(report) ||
+		len(report.PortsInUse) == 0 || evidence.StateOf(report) == v1alpha1.TrafficBlind || evidence.Resumed(report) {
 		return nil
 	}
-	if evidence.AllStateTheirView(report) {
-		patience = trafficPatience
-	}
-	return until(n.Entry.Times.Released.Add(patience), now, v1alpha1.GateTraffic, "it has had clients lately, and waits for the next")
+	return until(n.Entry.Times.Released.Add(evidence.ReturnWait+evidence.SharedLag(report, v1alpha1.ViewUp, n.LoadBalancer.Healthy())), now, v1alpha1.GateTraffic, "it has had clients lately, and waits for the next")
 }
 
 // blindAttach takes a load balancer that shows nothing to be as slow to take a node back as it was given to drop it.

@@ -102,9 +102,9 @@ func blindDetach(n Node, now time.Time) *Wait {
 func connectionsEnded(n Node, now time.Time) *Wait {
 	end := n.Entry.Times.Dropped.Add(n.LoadBalancer.DrainTimeout())
 	switch open, known := evidence.OpenConnections(n.report()); {
-	case n.Checker == nil || n.Deleting || known && open == 0:
+	case n.Checker == nil || n.Deleting || n.DrainsAtStop || known && open == 0:
 	case known:
-		return until(end, now, v1alpha1.GateConnections, fmt.Sprintf("%d connections are open and may finish", open))
+		return until(end, now, v1alpha1.GateConnections, fmt.Sprintf("%d connections are open%s and may finish", open, text.Aside(n.report().Traffic.Message)))
 	case n.hasReadyPod():
 		return until(end, now, v1alpha1.GateConnections, "the health checker cannot count open connections, so they get all of drainTimeoutSeconds")
 	}

@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
@@ -16,7 +17,8 @@ func lagFallback(n Node, now time.Time) *Wait {
 	if n.Entry.Times.Dropped != nil || n.hasOwnTimer() || n.Deleting || !n.hasReadyPod() || !evidence.SilenceMayMislead(n.report()) || quiet && n.Prompt {
 		return nil
 	}
-	return until(n.Entry.Times.Convinced.Add(evidence.BlindWait), now, v1alpha1.GateTraffic, "the traffic cannot show when the load balancer acts on its probes, so it gets 45 s")
+	wait := evidence.BlindWait + evidence.SharedLag(n.report(), v1alpha1.ViewDown, n.LoadBalancer.Unhealthy())
+	return until(n.Entry.Times.Convinced.Add(wait), now, v1alpha1.GateTraffic, fmt.Sprintf("the traffic cannot show when the load balancer acts on its probes, so it gets %.0f s", wait.Seconds()))
 }
 
 func silenceWitnessed(n Node, now time.Time) *Wait {

@@ -32,6 +32,8 @@ type Node struct {
 	Backend *Backend
 	// Witness is the traffic of a node that serves.
 	Witness v1alpha1.TrafficState
+	// DrainsAtStop means that the pods will be told to end their connections when they are stopped.
+	DrainsAtStop bool
 	// Prompt means that an earlier node of this rollout showed the load balancer to act right after its probes.
 	Prompt bool
 }

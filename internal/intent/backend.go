@@ -46,13 +46,13 @@ func (s Source) nextBackend(n *release.Node, intent *model.Intent) *v1alpha1.Bac
 	if answer, _ := s.Release.Ask(model.Question{ID: n.RecordID(), Lane: "driver/" + n.Name, IngressNode: n.IngressNode}); answer.OK && isOut {
 		next.State = v1alpha1.BackendDeregistered
 	} else if answer.OK {
-		next.State, next.InjectedInfo = v1alpha1.BackendRegistered, answer.InjectedInfo
+		next.State, next.InjectedInfo, next.DriverAddress = v1alpha1.BackendRegistered, answer.InjectedInfo, answer.DriverAddress
 	}
 	return next
 }
 
 func operation(config, stored *v1alpha1.Backend, state v1alpha1.BackendState) *v1alpha1.Backend {
-	next := &v1alpha1.Backend{Driver: config.Driver, Address: config.Address, State: state, Operation: 1}
+	next := &v1alpha1.Backend{Driver: config.Driver, Address: config.Address, DriverAddress: config.DriverAddress, State: state, Operation: 1}
 	if stored != nil {
 		next.Operation, next.InjectedInfo = stored.Operation+1, stored.InjectedInfo
 	}

@@ -6,10 +6,12 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
+	"net/netip"
 	"net/url"
 	"path"
 	"strconv"
@@ -24,11 +26,13 @@ import (
 )
 
 const (
-	callTimeout = 10 * time.Second
+	// callTimeout is the longest that the protocol lets a driver ask for.
+	callTimeout = time.Minute
 	// defaultDelay is the protocol's pause before the next try, where the driver names none.
 	defaultDelay = 10 * time.Second
 	// unreachableDelay is the pause after a call that the driver did not answer.
 	unreachableDelay = 2 * time.Second
+	dialTimeout      = 10 * time.Second
 	maxReply         = 64 << 10
 )
 
@@ -37,17 +41,32 @@ type request struct {
 	RetryID      string            `json:"retryID"`
 	DryRun       bool              `json:"dryRun"`
 	LBInfo       map[string]string `json:"lbInfo"`
-	BackendAddr  string            `json:"backendAddr"`
 	Parameters   map[string]string `json:"parameters"`
+	BackendAddr  string            `json:"backendAddr,omitempty"`
 	InjectedInfo map[string]string `json:"injectedInfo"`
+	// ServiceBackend is for generateBackendAddr.
+	ServiceBackend *serviceBackend `json:"serviceBackend,omitempty"`
+}
+
+// serviceBackend is the one way in which the protocol names a port of a node: as the node port of a Service.
+type serviceBackend struct {
+	Service       corev1.Service       `json:"service"`
+	Port          map[string]any       `json:"port"`
+	NodeName      string               `json:"nodeName"`
+	NodeAddresses []corev1.NodeAddress `json:"nodeAddresses"`
 }
 
 type reply struct {
-	Status                 string            `json:"status"`
-	Msg                    string            `json:"msg"`
-	MinRetryDelayInSeconds int32             `json:"minRetryDelayInSeconds"`
+	Status string `json:"status"`
+	Msg    string `json:"msg"`
+	// MinRetryDelayInSeconds is a string in the protocol's examples, and a number in its code.
+	MinRetryDelayInSeconds json.Number       `json:"minRetryDelayInSeconds"`
+	BackendAddr            string            `json:"backendAddr"`
 	InjectedInfo           map[string]string `json:"injectedInfo"`
 }
+
+// errNoSuchWebhook is what a driver answers that takes plain addresses, and so has no generateBackendAddr.
+var errNoSuchWebhook = errors.New("HTTP 404, and the protocol allows only 200")
 
 // Client calls drivers.
 type Client struct {
@@ -59,59 +78,87 @@ type Client struct {
 func New(services client.Reader) *Client {
 	return &Client{services: services, http: &http.Client{
 		Timeout:   callTimeout,
-		Transport: &http.Transport{IdleConnTimeout: time.Minute},
+		Transport: &http.Transport{IdleConnTimeout: time.Minute, DialContext: (&net.Dialer{Timeout: dialTimeout}).DialContext},
 		// A redirect would let the author of a set aim the manager anywhere.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}
 }
 
-// Call makes one try at the operation that a record's state stands for.
-func (c *Client) Call(ctx context.Context, namespace, recordID string, backend *v1alpha1.Backend) model.Answer {
-	answer, err := c.call(ctx, namespace, recordID, backend)
-	switch {
-	case err != nil:
-		return model.Answer{Message: err.Error(), ValidFor: unreachableDelay}
-	case answer.Status == "Succ":
-		return model.Answer{OK: true, InjectedInfo: answer.InjectedInfo}
+// Call makes one try at the operation that the state of a node's record stands for.
+func (c *Client) Call(ctx context.Context, recordID string, node *v1alpha1.IngressNode) model.Answer {
+	backend := node.Spec.Backend
+	webhook, address := "deregisterBackend", backend.DriverAddress
+	if backend.State == v1alpha1.BackendRegistering {
+		webhook, address = "ensureBackend", ""
 	}
-	delay := cmp.Or(v1alpha1.Seconds(max(0, answer.MinRetryDelayInSeconds)).Duration(), defaultDelay)
-	return model.Answer{Message: fmt.Sprintf("it answers %q: %s", answer.Status, answer.Msg), ValidFor: delay}
+	call := request{RecordID: recordID, LBInfo: backend.Driver.LBInfo, Parameters: backend.Driver.Parameters}
+	if address == "" {
+		generate := call
+		generate.ServiceBackend = describe(node)
+		answer, err := c.post(ctx, node.Namespace, backend.Driver.Service, "generateBackendAddr", generate)
+		if !errors.Is(err, errNoSuchWebhook) && (err != nil || answer.Status != "Succ") {
+			return unfinished(answer, err)
+		}
+		address = cmp.Or(answer.BackendAddr, backend.Address)
+	}
+	call.BackendAddr, call.InjectedInfo = address, backend.InjectedInfo
+	answer, err := c.post(ctx, node.Namespace, backend.Driver.Service, webhook, call)
+	if err != nil || answer.Status != "Succ" {
+		return unfinished(answer, err)
+	}
+	if len(answer.InjectedInfo) == 0 {
+		answer.InjectedInfo = backend.InjectedInfo
+	}
+	return model.Answer{OK: true, InjectedInfo: answer.InjectedInfo, DriverAddress: address}
 }
 
-func (c *Client) call(ctx context.Context, namespace, recordID string, backend *v1alpha1.Backend) (*reply, error) {
-	service := backend.Driver.Service
+func describe(node *v1alpha1.IngressNode) *serviceBackend {
+	address, _ := netip.ParseAddrPort(node.Spec.Backend.Address) // We wrote it.
+	port, described := int32(address.Port()), &serviceBackend{NodeName: node.Spec.NodeName}
+	described.Service.Namespace, described.Service.Name = node.Namespace, node.Labels[v1alpha1.SetLabel]
+	described.Service.Spec = corev1.ServiceSpec{Type: corev1.ServiceTypeNodePort, Ports: []corev1.ServicePort{{Port: port, NodePort: port, Protocol: corev1.ProtocolTCP}}}
+	described.Port = map[string]any{"port": port, "portNumber": port, "protocol": corev1.ProtocolTCP}
+	described.NodeAddresses = []corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: address.Addr().String()}}
+	return described
+}
+
+func unfinished(answer reply, err error) model.Answer {
+	if err != nil {
+		return model.Answer{Message: err.Error(), ValidFor: unreachableDelay}
+	}
+	seconds, _ := strconv.ParseUint(answer.MinRetryDelayInSeconds.String(), 10, 31) // Anything else names no delay.
+	return model.Answer{Message: fmt.Sprintf("it answers %q: %s", answer.Status, answer.Msg), ValidFor: cmp.Or(time.Duration(seconds)*time.Second, defaultDelay)}
+}
+
+func (c *Client) post(ctx context.Context, namespace string, service v1alpha1.DriverService, webhook string, call request) (answer reply, err error) {
 	host, err := c.resolve(ctx, namespace, service)
 	if err != nil {
-		return nil, err
+		return answer, err
 	}
-	webhook := "deregisterBackend"
-	if backend.State == v1alpha1.BackendRegistering {
-		webhook = "ensureBackend"
-	}
-	body, err := json.Marshal(request{
-		RecordID: recordID, RetryID: string(uuid.NewUUID()), BackendAddr: backend.Address,
-		LBInfo: backend.Driver.LBInfo, Parameters: backend.Driver.Parameters, InjectedInfo: backend.InjectedInfo,
-	})
+	call.RetryID = string(uuid.NewUUID())
+	body, err := json.Marshal(call)
 	if err != nil {
-		return nil, err
+		return answer, err
 	}
 	target := url.URL{Scheme: "http", Host: host, Path: path.Join("/", service.Path, webhook)}
 	post, err := http.NewRequestWithContext(ctx, http.MethodPost, target.String(), bytes.NewReader(body))
 	if err != nil {
-		return nil, err
+		return answer, err
 	}
 	post.Header.Set("Content-Type", "application/json")
 	response, err := c.http.Do(post)
 	if err != nil {
-		return nil, err
+		return answer, err
 	}
 	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		return nil, fmt.Errorf("%s answers HTTP %d, and the protocol allows only 200", target.Path, response.StatusCode)
+	switch {
+	case response.StatusCode == http.StatusNotFound:
+		return answer, fmt.Errorf("%s answers %w", target.Path, errNoSuchWebhook)
+	case response.StatusCode != http.StatusOK:
+		return answer, fmt.Errorf("%s answers HTTP %d, and the protocol allows only 200", target.Path, response.StatusCode)
 	}
-	answer := &reply{}
-	if err := json.NewDecoder(io.LimitReader(response.Body, maxReply)).Decode(answer); err != nil {
-		return nil, fmt.Errorf("%s answers with something other than the protocol's JSON: %w", target.Path, err)
+	if err := json.NewDecoder(io.LimitReader(response.Body, maxReply)).Decode(&answer); err != nil {
+		return answer, fmt.Errorf("%s answers with something other than the protocol's JSON: %w", target.Path, err)
 	}
 	return answer, nil
 }

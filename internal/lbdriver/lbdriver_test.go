@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
@@ -61,20 +62,51 @@ func (d *driver) Get(_ context.Context, key client.ObjectKey, into client.Object
 }
 
 func (d *driver) call(state v1alpha1.BackendState) model.Answer {
-	return New(d).Call(context.Background(), "ns", "record-1", &v1alpha1.Backend{
-		State: state, Address: "192.0.2.1:80", InjectedInfo: map[string]string{"slot": "7"},
+	return d.callFor(state, "192.0.2.1:80")
+}
+
+func (d *driver) callFor(state v1alpha1.BackendState, known string) model.Answer {
+	node := &v1alpha1.IngressNode{ObjectMeta: metav1.ObjectMeta{Namespace: "ns"}}
+	node.Spec.NodeName, node.Spec.Backend = "edge-1", &v1alpha1.Backend{
+		State: state, Address: "192.0.2.1:80", DriverAddress: known, InjectedInfo: map[string]string{"slot": "7"},
 		Driver: v1alpha1.Driver{
 			Service: v1alpha1.DriverService{Name: "driver", Port: int32(d.address().Port), Path: "lbcf/"},
 			LBInfo:  map[string]string{"lb": "edge"}, Parameters: map[string]string{"weight": "5"},
 		},
-	})
+	}
+	return New(d).Call(context.Background(), "record-1", node)
+}
+
+func TestADriverNamesItsOwnAddressesAndKeepsItsInjectedInfo(t *testing.T) {
+	d := newDriver(t, replying(`{"status": "Succ", "backendAddr": "instance-7/80"}`))
+	for _, state := range []v1alpha1.BackendState{v1alpha1.BackendRegistering, v1alpha1.BackendDeregistering} {
+		assert.Equal(t, model.Answer{OK: true, DriverAddress: "instance-7/80", InjectedInfo: map[string]string{"slot": "7"}}, d.callFor(state, ""))
+		generate := <-d.calls
+		assert.Contains(t, generate.line, "/generateBackendAddr")
+		assert.Regexp(t, `address:192.0.2.1.*nodeName:edge-1.*nodePort:80`, fmt.Sprint(generate.body["serviceBackend"]))
+		assert.Equal(t, "instance-7/80", (<-d.calls).body["backendAddr"])
+	}
+	d.callFor(v1alpha1.BackendDeregistering, "stored")
+	assert.Equal(t, "stored", (<-d.calls).body["backendAddr"], "the node may be gone, so its address is not asked for again")
+}
+
+func TestADriverMayTakeAMinute(t *testing.T) {
+	assert.GreaterOrEqual(t, New(nil).http.Timeout, time.Minute)
 }
 
 func TestACallCarriesTheProtocolsFieldsAndANewRetryID(t *testing.T) {
-	d := newDriver(t, replying(`{"status": "Succ", "injectedInfo": {"slot": "8"}}`))
+	d := newDriver(t, func(w http.ResponseWriter, r *http.Request) {
+		if strings.HasSuffix(r.URL.Path, "/generateBackendAddr") {
+			http.NotFound(w, r)
+		}
+		fmt.Fprint(w, `{"status": "Succ", "injectedInfo": {"slot": "8"}}`)
+	})
 	retries := map[any]bool{}
 	for state, webhook := range map[v1alpha1.BackendState]string{v1alpha1.BackendRegistering: "ensureBackend", v1alpha1.BackendDeregistering: "deregisterBackend"} {
-		require.Equal(t, model.Answer{OK: true, InjectedInfo: map[string]string{"slot": "8"}}, d.call(state))
+		require.Equal(t, model.Answer{OK: true, InjectedInfo: map[string]string{"slot": "8"}, DriverAddress: "192.0.2.1:80"}, d.call(state))
+		if state == v1alpha1.BackendRegistering {
+			<-d.calls
+		}
 		seen := <-d.calls
 		retries[seen.body["retryID"]] = true
 		delete(seen.body, "retryID")
@@ -93,6 +125,7 @@ func TestAnythingButSuccIsTriedAgainAfterADelay(t *testing.T) {
 		delay   time.Duration
 	}{
 		{replying(`{"status": "Running", "msg": "draining", "minRetryDelayInSeconds": 3}`), `"Running": draining`, 3 * time.Second},
+		{replying(`{"status": "Running", "minRetryDelayinSeconds": "4"}`), "Running", 4 * time.Second},
 		{replying(`{"status": "Fail", "msg": "no such pool"}`), "no such pool", 10 * time.Second},
 		{replying(`{"status": "Fail", "minRetryDelayInSeconds": -1}`), "Fail", 10 * time.Second},
 		{replying(`{}`), `answers ""`, 10 * time.Second},

@@ -4,12 +4,12 @@ package manager
 import (
 	"errors"
 	"fmt"
-
-	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"time"
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/runtime"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/clock"
 	ctrl "sigs.k8s.io/controller-runtime"
@@ -21,6 +21,7 @@ import (
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
 	"github.com/mumoshu/ingress-daemonset-controller/controllers"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/enforcement"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/kubelet"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/lbdriver"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/model"
@@ -38,9 +39,11 @@ type Options struct {
 	WatchNamespaces []string
 	LeaderElect     bool
 	Prometheus      string
-	MetricsAddress  string
-	HealthAddress   string
-	WebhookPort     int
+	// PrometheusConfig names a file with the certificates and credentials for it.
+	PrometheusConfig string
+	MetricsAddress   string
+	HealthAddress    string
+	WebhookPort      int
 }
 
 // NewCommand returns the manager subcommand.
@@ -71,16 +74,18 @@ func NewCommand() *cobra.Command {
 	flags.StringSliceVar(&options.WatchNamespaces, "watch-namespaces", nil, "if given, only sets in these namespaces are served")
 	flags.BoolVar(&options.LeaderElect, "leader-elect", true, "let only one manager at a time run the loop")
 	flags.StringVar(&options.Prometheus, "prometheus-address", "", "the URL of the Prometheus that answers canary checks")
+	flags.StringVar(&options.PrometheusConfig, "prometheus-config", "", "a file with that Prometheus's CA and credentials, in Prometheus's http_config format")
+	flags.StringSliceVar(&options.Policy.DeadlineTaints, "deadline-taints", nil, "further taints that mean a node is about to go, and is to be detached at once")
 	flags.StringVar(&options.MetricsAddress, "metrics-address", ":8443", "where to serve metrics, over TLS and to authorized callers; 0 for nowhere")
 	flags.StringVar(&options.HealthAddress, "health-address", ":8081", "where to serve /healthz and /readyz; 0 for nowhere")
-	flags.IntVar(&options.WebhookPort, "webhook-port", 9443, "the eviction webhook's port; 0 for no webhook")
+	flags.IntVar(&options.WebhookPort, "webhook-port", 10250, "the eviction webhook's port, by default one that every managed control plane can reach; 0 for no webhook")
 	cobra.CheckErr(command.MarkFlagRequired("checker-image"))
 	return command
 }
 
 // New builds a manager. Base holds controller-runtime options that no flag sets.
 func New(config *rest.Config, options Options, base ctrl.Options) (ctrl.Manager, error) {
-	prometheus, err := promcheck.New(options.Prometheus)
+	prometheus, err := promcheck.New(options.Prometheus, options.PrometheusConfig)
 	if err != nil {
 		return nil, err
 	}
@@ -109,18 +114,23 @@ func New(config *rest.Config, options Options, base ctrl.Options) (ctrl.Manager,
 	if err != nil {
 		return nil, err
 	}
+	enforced := enforcement.Checker{Client: mgr.GetClient(), Live: mgr.GetAPIReader(), Started: time.Now()}
+	if options.Policy.ChecksAdmission = true; options.WebhookPort != 0 {
+		enforced.Namespace = options.Namespace
+	}
 	reconciler := &controllers.Reconciler{
-		Client:     mgr.GetClient(),
-		Live:       mgr.GetAPIReader(),
-		Namespaces: options.WatchNamespaces,
-		Policy:     options.Policy,
-		Clock:      clock.RealClock{},
-		Events:     mgr.GetEventRecorder("ingress-daemonset-manager"),
-		CallDriver: lbdriver.New(mgr.GetAPIReader()).Call,
-		Query:      prometheus.Highest,
-		ReadLog:    kubelet.Logs{Pods: core}.Tail,
-		Spawn:      func(call func()) { go call() },
-		Workers:    workers,
+		Client:         mgr.GetClient(),
+		Live:           mgr.GetAPIReader(),
+		Namespaces:     options.WatchNamespaces,
+		Policy:         options.Policy,
+		Clock:          clock.RealClock{},
+		Events:         mgr.GetEventRecorder("ingress-daemonset-manager"),
+		CallDriver:     lbdriver.New(mgr.GetAPIReader()).Call,
+		Query:          prometheus.Highest,
+		ReadLog:        kubelet.Logs{Pods: core}.Tail,
+		CheckAdmission: enforced.Check,
+		Spawn:          func(call func()) { go call() },
+		Workers:        workers,
 	}
 	return mgr, errors.Join(reconciler.Setup(mgr), webhook.setup(mgr), mgr.AddHealthzCheck("ping", healthz.Ping), mgr.AddReadyzCheck("ping", healthz.Ping))
 }

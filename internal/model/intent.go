@@ -67,6 +67,8 @@ type Question struct {
 	Log *Crash
 	// IngressNode asks the driver to do what the state of its record says.
 	IngressNode *v1alpha1.IngressNode
+	// Admission asks whether the API server enforces our webhook and policies.
+	Admission bool
 	// Query asks Prometheus for the highest value of a query.
 	Query string
 }
@@ -93,7 +95,9 @@ type Answer struct {
 	Value *float64
 	// InjectedInfo is what a driver wants to be given next time.
 	InjectedInfo map[string]string
-	// Lines are a container's log.
+	// DriverAddress is the driver's own form of a node's address.
+	DriverAddress string
+	// Lines are a container's log, or what the API server does not enforce.
 	Lines []string
 	// Pods are those that wait for the scheduler.
 	Pods []corev1.Pod

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -61,7 +62,16 @@ func SignalMarks(signals v1alpha1.Signals) []Mark {
 // On reports whether the Node shows the mark.
 func (m Mark) On(node *corev1.Node) bool {
 	value, ok := valuesOf(node, m.Label, m.Taint)[m.Key]
-	return ok && value == m.Value
+	return ok && m.shownBy(value)
+}
+
+// shownBy lets the exclude label have any value that excludes, since Karpenter keeps writing its own.
+func (m Mark) shownBy(value string) bool {
+	if m.Label && m.Key == corev1.LabelNodeExcludeBalancers {
+		excludes, err := strconv.ParseBool(value)
+		return excludes || err != nil
+	}
+	return value == m.Value
 }
 
 // MarkedBy reports whether the records of a Node name the set. It does not parse them, because it is asked of every
@@ -140,7 +150,8 @@ func (r *markRecord) settle(values map[string]string, owner string, marks []Mark
 	if held < 0 && wanted < 0 {
 		return
 	}
-	if shown, ok := values[r.Key]; !ok {
+	shown, isShown := values[r.Key]
+	if !isShown {
 		r.Before = nil
 	} else if len(r.Owners) == 0 || shown != r.Owners[0].Value {
 		r.Before = &shown
@@ -155,7 +166,9 @@ func (r *markRecord) settle(values map[string]string, owner string, marks []Mark
 	}
 	switch {
 	case len(r.Owners) > 0:
-		values[r.Key] = r.Owners[0].Value
+		if !isShown || !(Mark{Label: r.Label, Key: r.Key, Value: r.Owners[0].Value}).shownBy(shown) {
+			values[r.Key] = r.Owners[0].Value
+		}
 	case r.Before != nil:
 		values[r.Key] = *r.Before
 	default:

@@ -14,8 +14,12 @@ import (
 	"github.com/mumoshu/ingress-daemonset-controller/internal/revision"
 )
 
-// autoscalerTaints are put on a node that is about to be deleted.
-var autoscalerTaints = []string{"ToBeDeletedByClusterAutoscaler", "karpenter.sh/disrupted"}
+// deadlineTaints are put on a node that will go within minutes, whatever we do. Karpenter's is not among them: it comes
+// before the replacement is started, and may come off again.
+var deadlineTaints = []string{
+	"ToBeDeletedByClusterAutoscaler", "cloud.google.com/impending-node-termination",
+	"aws-node-termination-handler/spot-itn", "aws-node-termination-handler/asg-lifecycle-termination",
+}
 
 // Node is one node and what a set has on it. Any of its objects may be nil.
 type Node struct {
@@ -37,6 +41,8 @@ type Node struct {
 	Orphaned bool
 	// Conflict says which older set wants one of this set's ports here.
 	Conflict string
+	// Doomed is whether it has a taint that means a deadline.
+	Doomed bool
 	// Drifted is whether someone else has changed the Deployment's template.
 	Drifted bool
 	// Running is what the Deployment makes, or nil if that is unknown, as after a drift.
@@ -78,6 +84,9 @@ func (s *Snapshot) Classify(n *Node) {
 		return
 	}
 	n.Update = s.Update.For(n.Object.Labels)
+	n.Doomed = slices.ContainsFunc(n.Object.Spec.Taints, func(taint corev1.Taint) bool {
+		return slices.Contains(deadlineTaints, taint.Key) || slices.Contains(s.Policy.DeadlineTaints, taint.Key)
+	})
 	if s.Problem != "" {
 		n.Matches = n.Deployment != nil
 		return
@@ -90,8 +99,9 @@ func (s *Snapshot) Classify(n *Node) {
 // Places reports whether the set would run on a node if its template were this variant.
 func (s *Snapshot) Places(variant *revision.Variant, n *Node) bool {
 	present := n.Deployment != nil || len(n.Pods)+len(n.Adopted) > 0
-	return revision.Selects(s.Set.Spec.NodeSelector, n.Object.Labels) && variant.MayStayOn(n.Object) &&
-		(present || variant.BarredBy(n.Object) == "" && !n.Doomed())
+	noChecker := n.Object.Labels[corev1.LabelOSStable] == string(corev1.Windows) && s.Set.Spec.HasChecker() // It runs only on Linux.
+	return !noChecker && revision.Selects(s.Set.Spec.NodeSelector, n.Object.Labels) && variant.MayStayOn(n.Object) &&
+		(present || variant.BarredBy(n.Object) == "" && !n.Doomed && !n.Terminating())
 }
 
 // madeFrom falls back on a pod, so that a Deployment deleted without its pods is made again as it was.
@@ -133,10 +143,8 @@ func (n *Node) Runs(variant *revision.Variant) bool {
 	return len(n.Adopted) == 0 && n.Running.Same(variant)
 }
 
-// Doomed reports whether an autoscaler is about to delete the node.
-func (n *Node) Doomed() bool {
-	return slices.ContainsFunc(n.Object.Spec.Taints, func(taint corev1.Taint) bool { return slices.Contains(autoscalerTaints, taint.Key) })
-}
+// Terminating reports whether the Node has been deleted, and a finalizer such as Karpenter's keeps it while it is drained.
+func (n *Node) Terminating() bool { return n.Object.DeletionTimestamp != nil }
 
 // Held reports whether someone holds the node out of the load balancer.
 func (n *Node) Held() bool {

@@ -69,5 +69,8 @@ func Pulls(pod *corev1.Pod, variant *revision.Variant) bool {
 
 // HeldByExitGuard reports whether a pod is terminating and, thanks to its hook, may still be answering requests.
 func HeldByExitGuard(pod *corev1.Pod) bool {
-	return !Live(pod) && pod.Annotations[v1alpha1.ExitGuardAnnotation] != "" && PodCondition(pod, corev1.ContainersReady).Status == corev1.ConditionTrue
+	return !Live(pod) && !Unguarded(pod) && PodCondition(pod, corev1.ContainersReady).Status == corev1.ConditionTrue
 }
+
+// Unguarded reports whether a pod has no exit guard.
+func Unguarded(pod *corev1.Pod) bool { return pod.Annotations[v1alpha1.ExitGuardAnnotation] == "" }

@@ -23,6 +23,10 @@ type Policy struct {
 	AllowExcludeLabel bool
 	// NodeAnnotationPrefixes, unless empty, are the only beginnings that a Node annotation's key may have.
 	NodeAnnotationPrefixes []string
+	// DeadlineTaints are taken to mean that a node is about to go, besides those that are known to.
+	DeadlineTaints []string
+	// ChecksAdmission has each set ask whether the API server enforces our webhook and policies.
+	ChecksAdmission bool
 }
 
 // permit returns the spec's signals less the forbidden ones, and says what is forbidden.
@@ -90,6 +94,11 @@ func validateVariant(spec *v1alpha1.IngressDaemonSetSpec, variant *revision.Vari
 	for i := 0; variant.Template.Spec.HostNetwork && i < len(spec.Verify); i++ {
 		if _, declared := variant.PodPort(spec.Verify[i].Port); !declared {
 			return fmt.Errorf("spec.verify[%d].port: on the host network, port %d could be any program's: declare it among the container's ports", i, spec.Verify[i].Port)
+		}
+	}
+	if drain := spec.Drain; drain != nil && drain.Request != nil && variant.Template.Spec.HostNetwork {
+		if _, declared := variant.PodPort(drain.Request.Port); !declared {
+			return fmt.Errorf("spec.drain.request.port: on the host network, port %d could be any program's: declare it among the container's ports", drain.Request.Port)
 		}
 	}
 	for _, port := range variant.HostPorts {

@@ -50,7 +50,7 @@ func (f *flight) awaitNode(why string) (outcome, *gate.Wait) {
 		since = entry.Since.Time
 	}
 	switch deadline := since.Add(r.Spec.ProgressDeadline()); {
-	case entry.Cause == v1alpha1.CauseAutoscaler:
+	case entry.Cause == v1alpha1.CauseAutoscaler, f.Terminating():
 	case !f.Waived && !r.Reached(deadline) && entry.Slot:
 		return "", gate.For(v1alpha1.GateNode, "%s; it keeps its slot unless it is skipped or deleted", why).Until(deadline, r.Now)
 	case f.In(v1alpha1.NodeDetaching), f.In(v1alpha1.NodeAttaching):

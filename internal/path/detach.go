@@ -82,7 +82,9 @@ func resting(f *flight) (outcome, *gate.Wait) {
 	}
 	switch f.permit.Vacate = true; {
 	case f.Entry.Cause == v1alpha1.CauseAutoscaler:
-		return until("out until the autoscaler deletes the node or takes its taint off")
+		return until("out until the node is deleted or its taint comes off")
+	case f.Terminating():
+		return until("out, since its Node is being deleted")
 	case f.Entry.Cause == v1alpha1.CauseEviction && f.Object.Spec.Unschedulable:
 		return until("drained, and out until it is uncordoned")
 	}

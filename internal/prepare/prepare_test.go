@@ -45,6 +45,7 @@ func TestChecks(t *testing.T) {
 		"the wrapper is at hand": {spec: hooked, check: prepare.WrapperImage},
 		"the checker's is newer": {spec: hooked + "healthChecker: {image: 'checker:2'}", check: prepare.WrapperImage, gate: v1alpha1.GateChecker, stall: v1alpha1.ReasonCheckerUnavailable},
 		"an image is to be had":  {spec: modeltest.NewImage, check: prepare.PrePulled, gate: v1alpha1.GateImages, stall: v1alpha1.ReasonImagePullFailed},
+		"a webhook names it":     {spec: "template: {spec: {securityContext: {runAsUser: 1337}, containers: [{name: proxy, image: auto, ports: [{containerPort: 80, hostPort: 80}]}]}}", check: prepare.PrePulled},
 		"pulling is turned off":  {spec: noPull, check: prepare.PrePulled},
 		"the checker watches":    {spec: noPull, check: prepare.CheckerWatching},
 		"a port with no traffic": {spec: moved, check: prepare.PortsKept},

@@ -25,7 +25,7 @@ func (c *Checks) ToPull(n *release.Node) *revision.Variant {
 		return nil
 	}
 	unavailable, _ := r.Rolling.PodLimits(n.Workload.PodsFor(n.Target))
-	if change := n.Target.ChangeFrom(n.Running); !n.Detaches() && unavailable == 0 || len(change.Pulls) == 0 && !change.Kubelet {
+	if change := n.Target.ChangeFrom(n.Running); !n.Detaches() && unavailable == 0 || len(change.Pulls) == 0 && (!change.Kubelet || !n.Target.HasOwnImage()) {
 		return nil
 	}
 	// A new manager asks the preflight again, and a pull that is under way need not start over for that.

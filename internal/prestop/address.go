@@ -15,8 +15,8 @@ import (
 )
 
 // Port is where every checker listens for hooks, each on a loopback address of its own. The schema keeps health ports
-// off it, and no component of Kubernetes has used it since 1.22.
-const Port = 10253
+// off it, and no component of Kubernetes has used it since 1.22. haproxy-ingress and ingress-nginx use the next two.
+const Port = 10252
 
 // WrapperContainer names the init container that copies the wrapper into a pod.
 const WrapperContainer = "exit-guard"

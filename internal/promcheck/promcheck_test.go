@@ -1,10 +1,13 @@
 package promcheck
 
 import (
+	"encoding/pem"
 	"fmt"
 	"math"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -22,7 +25,7 @@ func ask(t *testing.T, code int, body string) model.Answer {
 		fmt.Fprint(w, body)
 	}))
 	defer server.Close()
-	client, err := New(server.URL)
+	client, err := New(server.URL, "")
 	require.NoError(t, err)
 	return client.Highest(t.Context(), query)
 }
@@ -54,6 +57,7 @@ func TestWhatIsNoNumberNeverPassesAndIsAskedAgain(t *testing.T) {
 		{http.StatusOK, vector("0", "NaN"), "NaN"},
 		{http.StatusOK, result("matrix", "[]"), "instant vector or a scalar"},
 		{http.StatusOK, result("vector", `[{"metric": {}, "histogram": [1, {"count": "1", "sum": "1"}]}]`), "histogram"},
+		{http.StatusOK, `{"status": "success", "warnings": ["store eu-1 is down"], "data": {"resultType": "scalar", "result": [1, "0"]}}`, "partial: store eu-1"},
 		{http.StatusOK, "<html>", "bad_response"},
 		{http.StatusBadRequest, `{"status": "error", "errorType": "bad_data", "error": "parse error"}`, "parse error"},
 		{http.StatusServiceUnavailable, "", "503"},
@@ -72,9 +76,28 @@ func TestANumberBesideNaNIsStillReported(t *testing.T) {
 }
 
 func TestWithNoAddressTheAnswerNamesTheFlag(t *testing.T) {
-	client, err := New("")
+	client, err := New("", "")
 	require.NoError(t, err)
 	answer := client.Highest(t.Context(), "up")
 	assert.False(t, answer.OK)
 	assert.Contains(t, answer.Message, "--prometheus-address")
+}
+
+func TestAPrometheusWithItsOwnCAAndAToken(t *testing.T) {
+	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		assert.Equal(t, "Bearer secret", r.Header.Get("Authorization"))
+		fmt.Fprint(w, vector("0"))
+	}))
+	defer server.Close()
+	dir := t.TempDir()
+	for name, content := range map[string]string{
+		"ca.crt":      string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})),
+		"token":       "secret\n",
+		"config.yaml": "tls_config: {ca_file: ca.crt}\nauthorization: {credentials_file: token}\n",
+	} {
+		require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600))
+	}
+	client, err := New(server.URL, filepath.Join(dir, "config.yaml"))
+	require.NoError(t, err)
+	assert.Equal(t, model.Answer{OK: true, Value: new(0.0), ValidFor: interval}, client.Highest(t.Context(), "up"))
 }

@@ -46,8 +46,8 @@ func whySkipped(n *Node) string {
 		return n.Conflict
 	case n.Waived:
 		return "it was skipped on request"
-	case n.Doomed():
-		return "an autoscaler is deleting it"
+	case n.Doomed, n.Terminating():
+		return "it is about to be deleted"
 	case n.Update != nil && !n.Retained && n.Update.BarredBy(n.Object) != "":
 		return "no new pod could start under its taint " + n.Update.BarredBy(n.Object)
 	}

@@ -20,7 +20,6 @@ import (
 const (
 	binary   = "/ingress-daemonset-controller"
 	stateDir = "/state"
-	nonRoot  = 65532
 
 	accountAnnotation = v1alpha1.Group + "/service-account"
 )
@@ -102,6 +101,8 @@ func checkerTemplate(s *model.Snapshot) *corev1.PodTemplateSpec {
 	for key, value := range podLabels(set, v1alpha1.ComponentChecker) {
 		metav1.SetMetaDataLabel(&template.ObjectMeta, key, value)
 	}
+	// cluster-autoscaler evicts a node's daemons all at once, and the proxy's detach needs this one.
+	metav1.SetMetaDataAnnotation(&template.ObjectMeta, evictDaemonAnnotation, "false")
 	if account := s.Shared.ServiceAccount; account != nil && config.ServiceAccountName == "" {
 		// A token dies with its account, and the kubelet does not fetch another until the pod is replaced.
 		metav1.SetMetaDataAnnotation(&template.ObjectMeta, accountAnnotation, string(account.UID))
@@ -140,10 +141,9 @@ func fieldEnv(name, path string) corev1.EnvVar {
 }
 
 func unprivilegedPod() *corev1.PodSecurityContext {
+	// The image names its user. Naming it here too would put it outside the range that OpenShift gives a namespace.
 	return &corev1.PodSecurityContext{
 		RunAsNonRoot:   ptr.To(true),
-		RunAsUser:      ptr.To[int64](nonRoot),
-		RunAsGroup:     ptr.To[int64](nonRoot),
 		SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
 	}
 }

@@ -58,7 +58,7 @@ func deploymentWrites(s *model.Snapshot, intent *model.Intent) []Write {
 		return change(s.Set, from, func(after *appsv1.Deployment) { shape(after, s.Set, intent) })
 	}
 	if takesPods := intent.Replicas == 0 || needsTemplate(intent) && intent.Path == v1alpha1.PathDetach; takesPods {
-		if deletions := stopInOwnTime(intent.Node); len(deletions) > 0 {
+		if deletions := stopInOwnTime(s.Set, intent.Node); len(deletions) > 0 {
 			// The fence's precondition shows that no other leader has withdrawn the permit for these pods.
 			fenced := before.DeepCopy()
 			fenced.Annotations[v1alpha1.FenceAnnotation] = "at version " + before.ResourceVersion

@@ -39,7 +39,12 @@ func exitGuardSeconds(spec *v1alpha1.IngressDaemonSetSpec) int64 {
 
 func exitGuardSettings(s *model.Snapshot) *v1alpha1.ExitGuard {
 	lb := &s.Set.Spec.LoadBalancer
-	return &v1alpha1.ExitGuard{MinDetachSeconds: lb.MinDetach(s.Signals), DrainTimeoutSeconds: v1alpha1.Seconds(lb.DrainTimeout().Seconds())}
+	settings := &v1alpha1.ExitGuard{MinDetachSeconds: lb.MinDetach(s.Signals)}
+	drain := ptr.Deref(s.Set.Spec.Drain, v1alpha1.Drain{})
+	if settings.DrainRequest = drain.Request; !drain.OnStop {
+		settings.DrainTimeoutSeconds = v1alpha1.Seconds(lb.DrainTimeout().Seconds())
+	}
+	return settings
 }
 
 func ownGraceSeconds(pod *corev1.PodSpec) int64 {
@@ -180,9 +185,9 @@ func sleepBeforeStop(pod *corev1.PodSpec) {
 // a container that outlasts SIGTERM would use up. They must come before the write that takes the pods, since the kubelet
 // keeps the first period that it hears of. In between, the ReplicaSet makes a pod that never runs. So this is done only
 // for the pods that are likely to need it: those that set a period, or have a sidecar.
-func stopInOwnTime(node *model.Node) (writes []Write) {
-	if node.Running == nil {
-		return nil
+func stopInOwnTime(set *v1alpha1.IngressDaemonSet, node *model.Node) (writes []Write) {
+	if drain := set.Spec.Drain; node.Running == nil || drain != nil && drain.Request != nil {
+		return nil // With a drain request, the guard still has work to do.
 	}
 	spec := &node.Running.Template.Spec
 	if spec.TerminationGracePeriodSeconds == nil && len(spec.Containers) == 1 {

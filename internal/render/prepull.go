@@ -10,6 +10,7 @@ import (
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/model"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/revision"
 )
 
 func prePullWrites(s *model.Snapshot, intent *model.Intent) []Write {
@@ -60,7 +61,7 @@ func prePullPod(s *model.Snapshot, intent *model.Intent) *corev1.Pod {
 	pin(&pod.Spec, node)
 
 	tried := slices.DeleteFunc(slices.Concat(proxy.InitContainers, proxy.Containers), func(c corev1.Container) bool {
-		return !change.Kubelet && !slices.Contains(change.Pulls, c.Image)
+		return c.Image == revision.InjectedImage || !change.Kubelet && !slices.Contains(change.Pulls, c.Image)
 	})
 	for _, container := range tried {
 		pod.Spec.Containers = append(pod.Spec.Containers, corev1.Container{

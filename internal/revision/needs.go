@@ -28,6 +28,9 @@ type Change struct {
 	DroppedPorts []v1alpha1.TrafficPort
 }
 
+// InjectedImage stands for an image that a webhook fills in.
+const InjectedImage = "auto"
+
 // ChangeFrom compares the variant with one that runs. Against an unknown (nil) one, everything differs.
 func (v *Variant) ChangeFrom(running *Variant) *Change {
 	if change := v.changes[running]; change != nil {
@@ -35,11 +38,15 @@ func (v *Variant) ChangeFrom(running *Variant) *Change {
 	}
 	change := &Change{Pulls: v.ImagesBeyond(running), Kubelet: true, Room: true, Setup: true}
 	for _, container := range v.containers() {
-		if pullsAlways(&container) {
+		if pullsAlways(&container) && container.Image != InjectedImage {
 			if change.Repulls = true; !slices.Contains(change.Pulls, container.Image) {
 				change.Pulls = append(change.Pulls, container.Image)
 			}
 		}
+	}
+	// Istio's webhook fills this image in, on pods that have its labels. The helper pod has not.
+	if i := slices.Index(change.Pulls, InjectedImage); i >= 0 {
+		change.Pulls = slices.Delete(change.Pulls, i, i+1)
 	}
 	if running != nil {
 		change.Kubelet = !equality.Semantic.DeepEqual(v.kubeletView(), running.kubeletView())

@@ -11,7 +11,7 @@ import (
 )
 
 // sideChannel matches the names of ports that are called whether or not the node is in the load balancer.
-var sideChannel = regexp.MustCompile("metric|prom|stat|health|readi|admin")
+var sideChannel = regexp.MustCompile("metric|prom|stat|health|readi|admin|webhook|^traefik$|^ping$")
 
 // HostPortsOf returns the ports that a pod holds on its node.
 func HostPortsOf(pod *corev1.PodSpec) []corev1.ContainerPort {

@@ -100,6 +100,11 @@ func (v *Variant) Name() string {
 	return v.Revision.Name
 }
 
+// HasOwnImage reports whether some container names a real image, with which a helper pod could run.
+func (v *Variant) HasOwnImage() bool {
+	return slices.ContainsFunc(v.containers(), func(container corev1.Container) bool { return container.Image != InjectedImage })
+}
+
 // ImagesBeyond returns the images of the pod that another variant's does not use, each once.
 func (v *Variant) ImagesBeyond(other *Variant) []string {
 	seen := map[string]bool{}

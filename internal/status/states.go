@@ -117,7 +117,9 @@ func unsettled(r *release.Release, n *release.Node, checkerHash string) string {
 }
 
 func nodesOut(r *release.Release) *State {
-	switch n := r.Find(func(n *release.Node) bool { return n.Parked() && n.Selected && !n.Waived && !n.Doomed() }); {
+	switch n := r.Find(func(n *release.Node) bool {
+		return n.Parked() && n.Selected && !n.Waived && !n.Doomed && !n.Terminating()
+	}); {
 	case n != nil && n.Reachable():
 		return updating(v1alpha1.ReasonNodesOut, n.Name+" is "+n.Entry.Message)
 	case n != nil:

@@ -2,6 +2,7 @@
 package status
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
@@ -9,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/model"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/release"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/text"
 )
@@ -62,6 +64,14 @@ func Write(r *release.Release, queue []*release.Node, serving int) {
 	state := stateOf(r, listed)
 	if drifted := status.DriftedNodes; len(drifted) > 0 {
 		state.Message = "someone else has changed the Deployment of " + text.Some(drifted) + ", and that drift is undone as an update; " + state.Message
+	}
+	if r.Policy.ChecksAdmission && !r.Deleting() {
+		if answer, _ := r.Ask(model.Question{ID: fmt.Sprint("admission/", r.Set.Generation), Lane: "admission", Admission: true}); answer.OK {
+			status.Warnings = answer.Lines
+		}
+	}
+	if len(status.Warnings) > 0 && state.phase == v1alpha1.SetHealthy {
+		state.Message += "; " + status.Warnings[0]
 	}
 	setConditions(status, state, r.Set.Generation, r.Now)
 }

@@ -179,7 +179,7 @@ func (p *post) think() {
 		j.Dialled(dial, accepted, w.now)
 	}
 	if dump, due := j.Traffic.Dump(w.now); due {
-		j.Traffic.Counted(dump, p.openConnections(), nil, w.now)
+		j.Traffic.Counted(dump, p.openConnections(), nil, nil, w.now)
 	}
 	j.Traffic.Heard(w.now)
 	status := j.Status(&next)

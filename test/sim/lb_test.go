@@ -207,7 +207,7 @@ func (s *server) send() {
 	p.w.repeat(p.w.between(0, trafficGap), trafficGap, func() bool {
 		if s.sending = p.counting(); s.sending && s.getsConnection() && len(p.running()) > 0 {
 			if !p.blind {
-				p.evaluator.Traffic.Connection(s.address, p.w.now)
+				p.evaluator.Traffic.Connection(s.address, 80, p.w.now)
 			}
 			if len(p.stopping) > 0 {
 				p.route()
@@ -251,8 +251,8 @@ func (s *server) followAnnotation() bool {
 	return true
 }
 
-func (m *manager) callDriver(_ context.Context, _, _ string, backend *v1alpha1.Backend) model.Answer {
-	w := m.w
+func (m *manager) callDriver(_ context.Context, _ string, node *v1alpha1.IngressNode) model.Answer {
+	w, backend := m.w, node.Spec.Backend
 	failure := model.Answer{Message: "the driver is having trouble", ValidFor: w.between(time.Second, 10*time.Second)}
 	if w.chance(w.faults.driver) {
 		return failure

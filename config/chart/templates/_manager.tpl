@@ -32,6 +32,8 @@
   {{- with $flags.watchNamespaces }}{{ $args = append $args (print "--watch-namespaces=" (join "," .)) }}{{ end }}
   {{- with $flags.nodeAnnotationPrefixes }}{{ $args = append $args (print "--node-annotation-prefixes=" (join "," .)) }}{{ end }}
   {{- with $flags.prometheusAddress }}{{ $args = append $args (print "--prometheus-address=" .) }}{{ end }}
+  {{- if $flags.prometheusSecret }}{{ $args = append $args "--prometheus-config=/prometheus/config.yaml" }}{{ end }}
+  {{- with $flags.deadlineTaints }}{{ $args = append $args (print "--deadline-taints=" (join "," .)) }}{{ end }}
   {{- if $flags.allowExcludeNodeLabel }}{{ $args = append $args "--allow-exclude-node-label" }}{{ end }}
   {{- if not $flags.leaderElect }}{{ $args = append $args "--leader-elect=false" }}{{ end }}
 
@@ -55,5 +57,9 @@
   {{- if not $flags.webhookPort }}
     {{- $_ := unset $container "volumeMounts" }}
     {{- $_ := unset $pod "volumes" }}
+  {{- end }}
+  {{- with $flags.prometheusSecret }}
+    {{- $_ := set $container "volumeMounts" (append ($container.volumeMounts | default list) (dict "name" "prometheus" "mountPath" "/prometheus" "readOnly" true)) }}
+    {{- $_ := set $pod "volumes" (append ($pod.volumes | default list) (dict "name" "prometheus" "secret" (dict "secretName" .))) }}
   {{- end }}
 {{- end }}

@@ -44,7 +44,7 @@ func (w *workload) toSet(healthPort int32, options Options) (*unstructured.Unstr
 	} else {
 		w.carryDeployment(spec)
 	}
-	if !w.variant().BindsNode() {
+	if w.fitProxy(spec); !w.variant().BindsNode() {
 		w.note("it holds no host port, so list its Service's node ports in loadBalancer.trafficPorts, with externalTrafficPolicy: Local")
 	}
 	if slices.ContainsFunc(spec.Template.Spec.Containers, publishesItsPeers) {

@@ -15,7 +15,7 @@ import (
 )
 
 var checks = []func(*exam){
-	controllerAnswers, nextRolloutRuns, checkersUp, everyNodeProbed, portsProbed, probersUnderstood, timersSet, trafficVisible, podsTellReadiness, stopsGuarded, nodesHeld,
+	controllerAnswers, nextRolloutRuns, checkersUp, everyNodeProbed, portsProbed, probersUnderstood, timersSet, trafficVisible, podsTellReadiness, stopsGuarded, connectionsEnd, nodesHeld,
 }
 
 func controllerAnswers(e *exam) {
@@ -173,10 +173,46 @@ func stopsGuarded(e *exam) {
 			e.find(Problem, "ExitGuardPortTaken", "the checker on %s cannot hold back a proxy's stop (%s), so deleting the pod would lose requests: free that port", n.Name, why)
 		}
 	}
-	unguarded := func(pod *corev1.Pod) bool { return pod.Annotations[v1alpha1.ExitGuardAnnotation] == "" }
-	if nodes := e.nodesWhere(func(n *model.Node) bool { return slices.ContainsFunc(n.Pods, unguarded) }); len(nodes) > 0 && e.spec.HasChecker() {
+	if nodes := e.nodesWhere(func(n *model.Node) bool { return slices.ContainsFunc(n.Pods, model.Unguarded) }); len(nodes) > 0 && e.spec.HasChecker() {
 		e.find(Advice, "ExitGuardMissing", "the pods on %s have no exit guard, so deleting one would lose requests: \"kubectl ids restart %s\" adds it", text.Some(nodes), e.Name)
 	}
+}
+
+func connectionsEnd(e *exam) {
+	if e.spec.Drain == nil && e.spec.HasChecker() {
+		e.find(Advice, "NoDrain", "nothing tells the proxy to end its connections, so any that outlast %s are cut: set spec.drain if clients keep theirs open", e.spec.LoadBalancer.DrainTimeout())
+	}
+	if grace := e.spec.Template.Spec.TerminationGracePeriodSeconds; e.spec.Drain != nil && e.spec.Drain.OnStop && grace != nil && *grace <= 1 {
+		e.find(Problem, "NoTimeToDrain", "drain.onStop leaves open requests to the proxy, and terminationGracePeriodSeconds gives it no time: raise that")
+	}
+}
+
+func checked(e *exam) []string {
+	if !e.spec.HasChecker() {
+		return []string{"the spec", "the budget"}
+	}
+	return []string{"the spec", "the budget", "the checkers and their probers", "the exit guard"}
+}
+
+// unchecked lists what only a rollout, or nothing at all, would show.
+func unchecked(e *exam) []string {
+	left := []string{"the next revision, which \"kubectl ids plan\" tries"}
+	if !e.spec.HasChecker() || len(e.Signals) > 1 {
+		left = append(left, "whether anything follows the signals other than the checker's")
+	}
+	if silent := e.probersWhere(func(p *Prober) bool { return !p.StatesView }); len(silent) > 0 {
+		left = append(left, "whether and how soon "+text.Some(silent)+" acts on a failed probe")
+	}
+	if len(e.spec.Verify) == 0 {
+		left = append(left, "whether a Ready pod gives right answers, since spec.verify is empty")
+	}
+	if e.spec.Drain != nil {
+		left = append(left, "whether the proxy ends its connections as spec.drain says")
+	}
+	if skipped := len(e.snapshot.Set.Status.SkippedNodes); skipped > 0 {
+		left = append(left, "the nodes in status.skippedNodes")
+	}
+	return left
 }
 
 func nodesHeld(e *exam) {

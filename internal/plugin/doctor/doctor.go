@@ -29,6 +29,9 @@ type Report struct {
 	Probers   []Prober  `json:"probers"`
 	Nodes     []Node    `json:"nodes"`
 	Findings  []Finding `json:"findings"`
+	// Checked and Unchecked say what the findings cover, and what they do not.
+	Checked   []string `json:"checked"`
+	Unchecked []string `json:"unchecked"`
 }
 
 // Prober is one health check, over all the nodes that it probes.
@@ -67,8 +70,14 @@ type exam struct {
 	now   time.Time
 }
 
+// Cluster is what the caller has found out about the API server.
+type Cluster struct {
+	// Checked names what was tried, Faults what is not enforced, and Unchecked what could not be tried.
+	Checked, Faults, Unchecked []string
+}
+
 // Examine runs every check on a set.
-func Examine(snapshot *model.Snapshot, now time.Time) *Report {
+func Examine(snapshot *model.Snapshot, cluster Cluster, now time.Time) *Report {
 	set := snapshot.Set
 	e := &exam{snapshot: snapshot, spec: &set.Spec, now: now, Report: &Report{
 		Namespace: set.Namespace, Name: set.Name, Signals: nameSignals(&set.Spec), Probers: []Prober{}, Nodes: []Node{}, Findings: []Finding{},
@@ -82,6 +91,10 @@ func Examine(snapshot *model.Snapshot, now time.Time) *Report {
 	for _, check := range checks {
 		check(e)
 	}
+	for _, fault := range cluster.Faults {
+		e.Findings = append(e.Findings, Finding{Problem, "NotEnforced", text.Plain(fault)})
+	}
+	e.Checked, e.Unchecked = append(checked(e), cluster.Checked...), append(unchecked(e), cluster.Unchecked...)
 	slices.SortStableFunc(e.Findings, func(a, b Finding) int { return cmp.Compare(b.Severity, a.Severity) })
 	return e.Report
 }

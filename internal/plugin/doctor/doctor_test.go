@@ -10,6 +10,7 @@ import (
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/model"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/model/modeltest"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/plugin/screen"
 )
 
 func TestFindings(t *testing.T) {
@@ -39,6 +40,7 @@ func TestFindings(t *testing.T) {
 			objects := modeltest.Settled(4)
 			objects.Set.Spec.LoadBalancer.UnhealthyThreshold = new(int32(3))
 			objects.Set.Spec.Template.Spec.Containers[0].ReadinessProbe = &corev1.Probe{}
+			objects.Set.Spec.Drain = &v1alpha1.Drain{OnStop: true}
 			modeltest.Edit(t, objects.Set, c.spec)
 			if c.first != nil {
 				c.first(&objects.IngressNodes[0].Status)
@@ -48,11 +50,23 @@ func TestFindings(t *testing.T) {
 			}
 
 			var found []string
-			for _, finding := range Examine(model.New(objects, model.Policy{}), modeltest.Now).Findings {
+			for _, finding := range Examine(model.New(objects, model.Policy{}), Cluster{}, modeltest.Now).Findings {
 				found = append(found, string(finding.Severity)+":"+finding.Reason)
 			}
 
 			assert.Equal(t, c.want, strings.Join(found, " "))
 		})
 	}
+}
+
+func TestTheLastLineSpeaksOnlyOfWhatWasChecked(t *testing.T) {
+	drawn := func(cluster Cluster) string {
+		page := &screen.Page{Width: 200}
+		Examine(model.New(modeltest.Settled(4), model.Policy{}), cluster, modeltest.Now).Draw(page, false)
+		return page.String()
+	}
+	page := drawn(Cluster{Checked: []string{"the policies"}, Unchecked: []string{"the webhook"}})
+	assert.Regexp(t, `Unknown: +whether and how soon 10.0.0.5 acts`, page)
+	assert.Regexp(t, `Unknown: +the webhook\nNothing unsafe was found in the spec, .*, the policies.\n$`, page)
+	assert.NotContains(t, drawn(Cluster{Faults: []string{"a policy is missing"}}), "Nothing unsafe")
 }

@@ -41,8 +41,11 @@ func (r *Report) Draw(page *screen.Page, all bool) {
 		tone := map[Severity]screen.Tone{Problem: screen.Bad, Advice: screen.Normal}[finding.Severity]
 		page.Item(tone, fmt.Sprintf("%-10s", finding.Severity+":"), finding.Message)
 	}
+	for _, unchecked := range r.Unchecked {
+		page.Item(screen.Faint, "Unknown:  ", unchecked)
+	}
 	if !r.Unsafe() {
-		page.Say(screen.Good, "Nothing unsafe was found.")
+		page.Say(screen.Good, "Nothing unsafe was found in %s.", strings.Join(r.Checked, ", "))
 	}
 }
 

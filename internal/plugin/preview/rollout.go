@@ -129,7 +129,7 @@ var actions = map[v1alpha1.Cause]struct {
 	v1alpha1.CauseDeletion:   {ActionRemove, "the set is being deleted"},
 	v1alpha1.CauseHold:       {ActionDetach, "it is held"},
 	v1alpha1.CauseEviction:   {ActionDetach, "its pod is being evicted"},
-	v1alpha1.CauseAutoscaler: {ActionDetach, "an autoscaler is deleting it"},
+	v1alpha1.CauseAutoscaler: {ActionDetach, "it is about to be deleted"},
 }
 
 // queue puts the candidates into waves as wide as the budget, the floor and the revision's trial allow.
@@ -145,7 +145,7 @@ func (o *Rollout) queue(r *release.Release, b *budget.Budget, queue []budget.Can
 	for _, c := range queue {
 		step := Step{Node: c.Name, Zone: c.Zone, Action: actions[c.Cause].action}
 		step.Path, step.Why = path.Choose(r, c)
-		width, needsSlot := b.Free(), c.HasReadyPod() && !budget.Exempt(c.Cause)
+		width, needsSlot := b.Free(), budget.NeedsSlot(c.Node, c.Cause)
 		if needsSlot && step.Path == v1alpha1.PathDetach {
 			if width = min(width, b.Spare(c.Zone)); width <= 0 && b.AboveFloor(c.Node) != nil {
 				o.worry(v1alpha1.ReasonAtMinAvailable, c.Name+" cannot start: "+b.AboveFloor(c.Node).Message)

@@ -142,7 +142,7 @@ func (p *post) think(ctx context.Context, now time.Time) time.Time {
 		j.Dialled(dial, slices.DeleteFunc(slices.Clone(dial.Ports), func(int32) bool { return len(ready) == 0 }), now)
 	}
 	if dump, due := j.Traffic.Dump(now); due {
-		j.Traffic.Counted(dump, 0, nil, now)
+		j.Traffic.Counted(dump, 0, nil, nil, now)
 	}
 	j.Traffic.Heard(now)
 
@@ -177,7 +177,7 @@ func (p *post) send(now time.Time) {
 		p.nextConnection = now
 	}
 	for ; !p.nextConnection.After(now); p.nextConnection = p.nextConnection.Add(connectionGap) {
-		p.evaluator.Traffic.Connection(balancerAddress, p.nextConnection)
+		p.evaluator.Traffic.Connection(balancerAddress, 80, p.nextConnection)
 	}
 }
 
