@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [e2e, soak, bench]
+  build-tags: [e2e, soak, neighbours, bench]
 
 linters:
   default: standard

@@ -23,14 +23,14 @@ export PATH := $(PATH):/usr/sbin:/sbin
 BUILD := go build -ldflags "-s -w -X main.version=$(VERSION)"
 CONTROLLER_GEN := go tool -modfile=tools/go.mod controller-gen
 # Every build tag in use; .golangci.yml lists them too.
-TAGS := e2e,soak,bench
+TAGS := e2e,soak,neighbours,bench
 AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo)
 # Each example program becomes a lab image of its own name.
 EXAMPLES := $(patsubst examples/%/main.go,%,$(wildcard examples/*/main.go))
 LAB := $(CURDIR)/test/lab/lab.sh
 
 .DEFAULT_GOAL := help
-.PHONY: help generate check-generated lint test race breaks e2e e2e-cluster e2e-checker soak bench bench-scale demo dist dist-host deploy lab-up lab-down lab-qemu lab-images
+.PHONY: help generate check-generated lint test race breaks e2e e2e-cluster e2e-checker soak neighbours bench bench-scale demo dist dist-host deploy lab-up lab-down lab-qemu lab-images
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  make %-16s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -71,6 +71,7 @@ breaks: ## Break the controller in several ways, and require the simulator to ca
 e2e: lab-images dist-host ## Run the end-to-end tests in the lab (root or sudo); RUN=regexp selects
 	@hack/fetch.sh traefik
 	@hack/fetch.sh helm
+	@hack/fetch.sh earlier
 	go test -c -tags e2e -o bin/e2e.test ./test/e2e
 	@# The checker's tests mostly wait, and so do the first of the cluster's.
 	@$(MAKE) --no-print-directory --jobs=2 --keep-going e2e-cluster e2e-checker
@@ -84,9 +85,16 @@ e2e-cluster:
 
 soak: lab-images dist-host ## Roll under traffic and random faults in the lab (root or sudo) for DURATION; SEED repeats a run
 	go test -c -tags e2e,soak -o bin/soak.test ./test/e2e
-	$(LAB) with bin/soak.test -test.v -test.timeout 0 -test.run TestSoak -soak.duration $(DURATION) -soak.seed $(SEED)
+	$(LAB) with bin/soak.test -test.v -test.timeout 0 -test.run 'TestSoak/$(value RUN)' -soak.duration $(DURATION) -soak.seed $(SEED)
+
+neighbours: lab-images dist-host ## Run Karpenter, keepalived, MetalLB and krew against the product, in a fresh lab (root or sudo)
+	@hack/fetch.sh neighbours
+	go test -c -tags e2e,neighbours -o bin/neighbours.test ./test/e2e
+	trap '$(LAB) down' EXIT; trap 'exit 130' INT TERM; \
+	IDS_LAB_CONTROLLER_ACCOUNTS=true $(LAB) up && $(LAB) run bin/neighbours.test -test.v -test.timeout 30m -test.run 'Neighbour|ForegroundDeletion'
 
 bench: lab-images dist-host ## Time rollouts against hand-tuned DaemonSets in a fresh lab (root or sudo); ARGS=-help lists the flags
+	@hack/fetch.sh traefik
 	$(BUILD) -tags bench -o bin/bench-rolling ./test/bench/rolling
 	trap '$(LAB) down' EXIT; trap 'exit 130' INT TERM; \
 	$(LAB) up $(NODES) && $(LAB) run bin/bench-rolling $(value ARGS)
@@ -131,5 +139,7 @@ lab-qemu: lab-images dist-host ## Open a shell in a two-node lab in an emulated 
 # Targets name this first, since it says at once if this machine cannot run the lab.
 lab-images:
 	@hack/fetch.sh lab
-	$(if $(EXAMPLES),$(BUILD) -o bin/ $(EXAMPLES:%=./examples/%))
-	go run ./test/lab/images bin/images nginx=nginx $(foreach name,$(EXAMPLES),$(name)=bin/$(name))
+	@# With no version in them they are the same from one commit to the next.
+	go build -ldflags "-s -w" -buildvcs=false -o bin/programs/ ./test/lab/echo $(EXAMPLES:%=./examples/%)
+	@# Traefik's pods mount the program, and need only the C library from their image.
+	go run ./test/lab/images bin/images nginx=nginx traefik=env $(foreach name,echo $(EXAMPLES),$(name)=bin/programs/$(name))

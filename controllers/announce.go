@@ -9,6 +9,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/text"
 )
 
 // announce tells of the decisions between two stored statuses: a log line for each, events for the few that a person
@@ -28,6 +29,9 @@ func (r *Reconciler) announce(ctx context.Context, set *v1alpha1.IngressDaemonSe
 	was, _ := before.Stall()
 	if reason, message := after.Stall(); reason != "" && reason != was {
 		event(corev1.EventTypeWarning, reason, message)
+	}
+	if failure := after.Handover.Failure; failure != "" && failure != before.Handover.Failure {
+		event(corev1.EventTypeWarning, "HandoverFailed", "no more nodes are handed over, because "+failure)
 	}
 	for _, node := range after.DriftedNodes {
 		if !slices.Contains(before.DriftedNodes, node) {
@@ -50,7 +54,7 @@ func (r *Reconciler) announce(ctx context.Context, set *v1alpha1.IngressDaemonSe
 		}
 		if entry == nil && old.Phase != v1alpha1.NodePreparing {
 			logger.Info("node left the ledger", "node", old.Name, "reason", old.Cause, "phase", old.Phase)
-			if old.Path == v1alpha1.PathDetach { // In place, the node's own Deployment has told of it.
+			if old.Path != v1alpha1.PathInPlace { // In place, the node's own Deployment has told of it.
 				r.nodeEvent(set, old, "NodeDone", "%s is done: %s", old.Name, old.Cause)
 			}
 		}
@@ -63,7 +67,7 @@ func (r *Reconciler) announce(ctx context.Context, set *v1alpha1.IngressDaemonSe
 		}
 		logger.Info(entry.Message, "node", entry.Name, "reason", entry.Cause, "phase", entry.Phase, "waitingFor", entry.WaitingFor)
 		if entry.Phase == v1alpha1.NodeDetaching && (old == nil || old.Phase != entry.Phase) {
-			r.nodeEvent(set, entry, "Detaching", "taking %s out of the load balancer: %s", entry.Name, entry.Cause)
+			r.nodeEvent(set, entry, "Detaching", "taking %s out of the load balancer: %s%s", entry.Name, entry.Cause, text.Aside(entry.NoStandIn))
 		}
 	}
 }

@@ -30,6 +30,9 @@ func (r *Reconciler) answer(ctx context.Context, set *v1alpha1.IngressDaemonSet,
 		return kubelet.LastWarning(ctx, r.Live, question.Warning)
 	case question.Log != nil:
 		return r.ReadLog(ctx, question.Log)
+	case question.PathTest != nil:
+		r.TestPath(ctx, question.PathTest)
+		return model.Answer{OK: true}
 	case question.Admission:
 		return r.CheckAdmission(ctx)
 	}

@@ -69,7 +69,9 @@ func (g *EvictionGuard) Handle(ctx context.Context, request admission.Request) a
 // guardian returns the set that must clear the pod's node, or nil if there is nothing to wait for. A set with no signal
 // does so too: the pod's successor would tolerate the cordon, and the drain would never end.
 func (g *EvictionGuard) guardian(ctx context.Context, pod *corev1.Pod) (*v1alpha1.IngressDaemonSet, error) {
-	if pod.Labels[v1alpha1.ComponentLabel] != v1alpha1.ComponentProxy || pod.Labels[v1alpha1.SetLabel] == "" || pod.Spec.NodeName == "" || model.Finished(pod) {
+	// In mid-handover a drain may find no pod but the stand-in.
+	if component := pod.Labels[v1alpha1.ComponentLabel]; component != v1alpha1.ComponentProxy && component != v1alpha1.ComponentStandIn ||
+		pod.Labels[v1alpha1.SetLabel] == "" || pod.Spec.NodeName == "" || model.Finished(pod) {
 		return nil, nil
 	}
 	set, node := &v1alpha1.IngressDaemonSet{}, &corev1.Node{}

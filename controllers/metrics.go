@@ -29,7 +29,7 @@ var (
 	}, setLabels("outcome"))
 )
 
-var nodePhases = []v1alpha1.NodePhase{v1alpha1.NodePreparing, v1alpha1.NodeDetaching, v1alpha1.NodeDetached, v1alpha1.NodeUpdating, v1alpha1.NodeAttaching}
+var nodePhases = []v1alpha1.NodePhase{v1alpha1.NodePreparing, v1alpha1.NodeDetaching, v1alpha1.NodeDetached, v1alpha1.NodeDiverting, v1alpha1.NodeUpdating, v1alpha1.NodeAttaching}
 
 // setLabels avoids "namespace", which scrapers overwrite with the manager's own.
 func setLabels(more ...string) []string { return append([]string{"set_namespace", "set"}, more...) }

@@ -36,10 +36,11 @@ type Reconciler struct {
 	Policy     model.Policy
 	Clock      clock.PassiveClock
 	Events     events.EventRecorder
-	// CallDriver, Query and ReadLog reach what the clients above cannot.
+	// CallDriver, Query, ReadLog and TestPath reach what the clients above cannot.
 	CallDriver func(ctx context.Context, recordID string, node *v1alpha1.IngressNode) model.Answer
 	Query      func(ctx context.Context, query string) model.Answer
 	ReadLog    func(ctx context.Context, crash *model.Crash) model.Answer
+	TestPath   func(ctx context.Context, targets []v1alpha1.Endpoint)
 	// CheckAdmission is needed only if the Policy asks for it.
 	CheckAdmission func(ctx context.Context) model.Answer
 	// Spawn runs a slow call in the background, and Enqueue asks for another pass over a set.

@@ -6,6 +6,8 @@
 #   fetch.sh lab              those, the rest of Kubernetes, and Debian's runtime, proxy, load balancer and Prometheus
 #   fetch.sh traefik          Traefik, into bin/
 #   fetch.sh helm             Helm, into bin/; likewise kwok, promtool, actionlint and golangci-lint. None needs root
+#   fetch.sh neighbours       Karpenter, MetalLB and krew, into bin/, and Debian's keepalived
+#   fetch.sh earlier          the Go modules of the commit that the upgrade test starts from
 set -euo pipefail
 
 KUBERNETES_VERSION=${KUBERNETES_VERSION:-1.34.3}
@@ -72,17 +74,39 @@ kubernetes() {
 }
 
 # The etcd that distributions package is too old for streaming lists.
-etcd() {
-  if [[ $bin/etcd -nt $root/tools/etcd/go.mod ]]; then return; fi
-  say "building etcd from its Go module into bin/ (about a minute)"
-  CGO_ENABLED=0 go build -C "$root/tools/etcd" -o "$bin/etcd" go.etcd.io/etcd/server/v3
+etcd() { build_tool etcd etcd go.etcd.io/etcd/server/v3; }
+
+# build_tool PROGRAM MODULE PACKAGE builds a program at the version that tools/MODULE pins.
+build_tool() {
+  if [[ $bin/$1 -nt $root/tools/$2/go.mod ]]; then return; fi
+  say "building $1 from its Go module into bin/ (a few minutes)"
+  CGO_ENABLED=0 go build -C "$root/tools/$2" -o "$bin/$1" "$3"
 }
 
-kwok() {
-  if [[ $bin/kwok -nt $root/tools/kwok/go.mod ]]; then return; fi
-  say "building kwok from its Go module into bin/ (about two minutes)"
-  CGO_ENABLED=0 go build -C "$root/tools/kwok" -o "$bin/kwok" sigs.k8s.io/kwok/cmd/kwok
+kwok() { build_tool kwok kwok sigs.k8s.io/kwok/cmd/kwok; }
+
+# link_source NAME MODULE makes a tool's source, which holds its CRDs, appear as bin/NAME-source.
+link_source() { ln -sfn "$(go list -C "$root/tools/$1" -m -f '{{.Dir}}' "$2")" "$bin/$1-source"; }
+
+neighbours() {
+  debian keepalived=keepalived
+  traefik
+  kwok
+  build_tool krew krew sigs.k8s.io/krew/cmd/krew
+  build_tool karpenter karpenter sigs.k8s.io/karpenter/kwok
+  link_source karpenter sigs.k8s.io/karpenter
+  build_tool metallb-controller metallb go.universe.tf/metallb/controller
+  build_tool metallb-speaker metallb go.universe.tf/metallb/speaker
+  link_source metallb go.universe.tf/metallb
 }
+
+# The upgrade test builds the released commit inside the lab, which has no network.
+earlier() (
+  scratch=$(mktemp -d)
+  trap 'rm -rf "$scratch"' EXIT
+  git -C "$root" archive "$(<"$root/test/e2e/testdata/earlier-commit")" | tar --extract --directory "$scratch"
+  go list -C "$scratch" -deps . ./hack/dist >/dev/null
+)
 
 traefik() {
   local found release=https://github.com/traefik/traefik/releases/download/v$TRAEFIK_VERSION
@@ -154,7 +178,7 @@ debian() {
   for need in "$@"; do
     if have "${need%=*}"; then continue; fi
     packages+=("${need#*=}")
-    case ${need%=*} in containerd | haproxy | nginx | prometheus) services+=("${need%=*}") ;; esac
+    case ${need%=*} in containerd | haproxy | keepalived | nginx | prometheus) services+=("${need%=*}") ;; esac
   done
   if ((${#packages[@]} == 0)); then return; fi
   have apt-get || die "the lab needs what these Debian packages hold; install their equivalents: ${packages[*]}"
@@ -199,6 +223,6 @@ lab)
   kubernetes kubectl kube-apiserver kube-controller-manager kube-scheduler kubelet kube-proxy
   etcd
   ;;
-traefik | helm | kwok | promtool | actionlint | golangci-lint) "$1" ;;
-*) sed -n '2,8s/^# \{0,1\}//p' "$0" >&2; exit 2 ;;
+traefik | helm | kwok | promtool | actionlint | golangci-lint | neighbours | earlier) "$1" ;;
+*) sed -n '2,10s/^# \{0,1\}//p' "$0" >&2; exit 2 ;;
 esac

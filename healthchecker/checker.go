@@ -14,6 +14,7 @@ import (
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
 	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/conntrack"
+	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/diversion"
 	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/evaluator"
 	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/exitguard"
 	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/liveness"
@@ -35,11 +36,12 @@ const (
 
 // checker connects an evaluator to the network and the cluster for as long as this process holds the lock.
 type checker struct {
-	options options
-	cluster *cluster
-	sensor  *conntrack.Sensor
-	metrics *metrics
-	hooks   *hookServer
+	options  options
+	cluster  *cluster
+	sensor   *conntrack.Sensor
+	metrics  *metrics
+	hooks    *hookServer
+	diverter *diverter
 	// ready is called whenever the verdict is known and the ports are held.
 	ready func()
 
@@ -56,6 +58,7 @@ type checker struct {
 
 	listeners listeners
 	callers   callers
+	pathTests pathTests
 	errands   sync.WaitGroup
 	reports   chan report
 	memories  chan evaluator.Memory
@@ -75,7 +78,7 @@ func (c *checker) tell(input func(*evaluator.Evaluator, time.Time)) {
 func (c *checker) serve(ctx context.Context, lock *listenerLock, memory *evaluator.Memory) evaluator.Memory {
 	stop := ctx.Done()
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	c.hooks = newHookServer(c.options, c.cluster.changed)
+	c.hooks, c.diverter, c.pathTests = newHookServer(c.options, c.cluster.changed), newDiverter(c.options, c.cluster.changed), pathTests{}
 	c.sensor, c.metrics = conntrack.New(c), newMetrics(c.options)
 	c.evaluator.Probes.OnTCPCheck = func() { c.metrics.probed(v1alpha1.ProbeTCP, true) }
 	c.listeners = listeners{host: c.options.listenHost, answer: c.answer, open: map[probes.Port]*net.TCPListener{}}
@@ -110,6 +113,7 @@ func (c *checker) serve(ctx context.Context, lock *listenerLock, memory *evaluat
 	cancel()
 	close(c.memories)
 	c.errands.Wait()
+	c.diverter.errands.Wait()
 	_ = c.sensor.Close()
 	return c.memory()
 }
@@ -138,6 +142,7 @@ func (c *checker) loop(ctx context.Context, stop <-chan struct{}, lock *listener
 		wake = c.pass(ctx)
 		if !told.IsZero() {
 			if !c.lingering(told) {
+				c.diverter.retire(ctx)
 				return
 			}
 			next := alarm.Clock{Now: time.Now(), Wake: wake}
@@ -178,13 +183,17 @@ func (c *checker) sockets() map[*net.TCPListener]probes.Port {
 	return sockets
 }
 
-// pass brings the sensor, the ports and the status in line with the cluster, in that order: a status names a generation
+// pass brings the rules, the sensor, the ports and the status in line with the cluster, in that order: a status names a generation
 // only once that generation is in force. It returns when to pass again if nothing happens.
 func (c *checker) pass(ctx context.Context) time.Time {
 	view := c.cluster.view()
 	// Anything that the sensor still holds happened under the old spec.
 	c.sensor.Flush()
-	aiming := c.sensor.Aim(c.takeIn(view))
+	scope := c.takeIn(view)
+	if c.diverter.apply() {
+		scope = c.takeIn(view)
+	}
+	aiming := c.sensor.Aim(scope)
 	heard := time.Now()
 	c.sensor.Flush()
 	seen := c.sensor.Seen()
@@ -215,6 +224,8 @@ func (c *checker) pass(ctx context.Context) time.Time {
 	// The exit guard goes by what the sensor has reported, so its moments may lie just behind the clock.
 	wake.Now = heard
 	wake.Set(c.hooks.decide(ctx, &spec, &status, c.sensor, heard))
+	c.diverter.report(ctx, &status, &wake)
+	status.PathTestsSent = c.pathTests.follow(ctx, spec.PathTests, c.cluster.changed)
 	c.verifier.Report(&status, now)
 	c.portUse.Report(&status, spec.WatchTraffic, &wake)
 	c.verifyPods(ctx, &wake)
@@ -241,33 +252,48 @@ func (c *checker) takeIn(view clusterView) conntrack.Scope {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	now, e := time.Now(), c.evaluator
-	var proxies []*corev1.Pod
+	var proxies, standIns, serving []*corev1.Pod
 	if view.listed {
 		if view.node != nil {
 			e.SetNode(view.node, now)
 		}
-		proxies = evaluator.Proxies(view.pods, c.options.set, e.Spec().Adopt)
-		ready := evaluator.ReadyPods(proxies)
-		if view.node != nil {
-			c.portUse.Set(view.node, now)
-			pods := slices.DeleteFunc(slices.Clone(proxies), func(pod *corev1.Pod) bool { return !slices.Contains(ready, pod.Name) })
-			c.verifier.Set(view.node, pods)
-			c.liveness.Set(view.node.Spec.TrafficPorts, pods)
-		}
-		e.SetUnfit(c.verifier.Withholding() || c.liveness.Hung(), now)
-		e.SetReadyPods(ready, now)
+		proxies, standIns = evaluator.Proxies(view.pods, c.options.set, e.Spec().Adopt), diversion.StandIns(view.pods, c.options.set)
 	}
-	var followed []netip.Addr
+	var scope conntrack.Scope
 	c.hooks.with(func(g *exitguard.Guard) {
-		g.SetPods(proxies, view.away, now)
+		g.SetPods(slices.Concat(proxies, standIns), view.away, now)
+		if view.listed {
+			serving = c.takeInPods(view.node, proxies, standIns, g, now)
+		}
 		e.SetLeaving(g.Leaving(), now)
-		followed = g.Followed()
+		scope = scopeOf(e, serving)
+		scope.Followed = g.Followed()
 	})
 	e.SetAPIAway(view.away, now)
 	c.wakeHeld()
-	scope := scopeOf(e, proxies)
-	scope.Followed, scope.Sampled = followed, sensorPorts(c.portUse.Sampled(now))
+	c.diverter.with(func(s *diversion.Switch) {
+		standIn, ports := s.Tested()
+		scope.StandIn, scope.Tested = standIn, sensorPorts(ports)
+	})
+	scope.Sampled = sensorPorts(c.portUse.Sampled(now))
 	return scope
+}
+
+// takeInPods returns the pods that clients go to. The caller holds the mutex, and the guard's.
+func (c *checker) takeInPods(node *v1alpha1.IngressNode, proxies, standIns []*corev1.Pod, guard *exitguard.Guard, now time.Time) (serving []*corev1.Pod) {
+	e, ready := c.evaluator, evaluator.Ready(proxies)
+	if node != nil {
+		c.portUse.Set(node, now)
+		c.verifier.Set(node, slices.Concat(ready, evaluator.Ready(standIns)))
+		c.liveness.Set(node.Spec.TrafficPorts, ready)
+	}
+	unfit := c.verifier.Withholding() || c.liveness.Hung()
+	c.diverter.with(func(s *diversion.Switch) {
+		e.SetUnfit(unfit, now)
+		serving = e.SetPods(proxies, standIns, s.Resume(node, standIns, guard), now)
+		s.Set(node, standIns, diversion.Proxy{Pods: proxies, Fit: len(ready) > 0 && !unfit, Accepting: e.Dials.Proven()}, guard)
+	})
+	return serving
 }
 
 func (c *checker) log(ctx context.Context, status v1alpha1.IngressNodeStatus, blind string) {

@@ -104,11 +104,11 @@ func slimNode(node *v1alpha1.IngressNode) *v1alpha1.IngressNode {
 
 func slimPod(pod *corev1.Pod) *corev1.Pod {
 	slim := &corev1.Pod{
-		ObjectMeta: metav1.ObjectMeta{Name: pod.Name, Labels: pod.Labels, DeletionTimestamp: pod.DeletionTimestamp},
+		ObjectMeta: metav1.ObjectMeta{Name: pod.Name, UID: pod.UID, Labels: pod.Labels, DeletionTimestamp: pod.DeletionTimestamp},
 		Spec:       corev1.PodSpec{HostNetwork: pod.Spec.HostNetwork},
 		Status:     corev1.PodStatus{Phase: pod.Status.Phase, Conditions: pod.Status.Conditions, PodIPs: pod.Status.PodIPs},
 	}
-	if pod.Labels[v1alpha1.ComponentLabel] == v1alpha1.ComponentProxy {
+	if component := pod.Labels[v1alpha1.ComponentLabel]; component == v1alpha1.ComponentProxy || component == v1alpha1.ComponentStandIn {
 		slim.Annotations, slim.Spec, slim.Status = pod.Annotations, pod.Spec, pod.Status
 	}
 	return slim

@@ -39,19 +39,24 @@ func (c *checker) answers(ctx context.Context, port int32) bool {
 	return !errors.Is(err, os.ErrDeadlineExceeded)
 }
 
-func (c *checker) accepts(ctx context.Context, port int32) bool {
-	conn := c.connect(ctx, port)
+// hangUp closes a connection, and reports whether there was one.
+func hangUp(conn *net.TCPConn) bool {
 	if conn != nil {
 		_ = conn.Close()
 	}
 	return conn != nil
 }
 
+// dialTCP returns nil if the address does not accept.
+func dialTCP(ctx context.Context, address netip.AddrPort) *net.TCPConn {
+	conn, _ := (&net.Dialer{Timeout: dialTimeout}).DialTCP(ctx, "tcp", netip.AddrPort{}, address)
+	return conn
+}
+
 // connect dials the node's own addresses and not loopback, which a hostPort may not cover. It returns nil if none accepts.
 func (c *checker) connect(ctx context.Context, port int32) *net.TCPConn {
 	for _, address := range c.options.nodeIPs {
-		dialer := net.Dialer{Timeout: dialTimeout}
-		if conn, err := dialer.DialTCP(ctx, "tcp", netip.AddrPort{}, netip.AddrPortFrom(address, uint16(port))); err == nil {
+		if conn := dialTCP(ctx, netip.AddrPortFrom(address, uint16(port))); conn != nil {
 			return conn
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
 	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/conntrack"
 	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/dials"
+	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/diversion"
 	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/evaluator"
 	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/exitguard"
 	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/traffic"
@@ -124,6 +125,10 @@ func (c *checker) PodConnection(to netip.Addr) {
 	c.hooks.tell(func(g *exitguard.Guard) { g.Connection(to, time.Now()) })
 }
 
+func (c *checker) StandInReached(flow conntrack.Flow) {
+	c.diverter.tell(func(s *diversion.Switch) { s.Reached(flow) })
+}
+
 func (c *checker) Missed() {
 	c.hooks.with(func(g *exitguard.Guard) { g.Missed(time.Now()) })
 	c.tell((*evaluator.Evaluator).Missed)
@@ -152,7 +157,7 @@ func (c *checker) sensesAll(ports []int32, now time.Time) bool {
 
 func (c *checker) dial(ctx context.Context, dial dials.Dial, sensed bool) {
 	before := c.sensor.Seen()
-	accepted := portsWhere(dial.Ports, func(port int32) bool { return c.accepts(ctx, port) })
+	accepted := portsWhere(dial.Ports, func(port int32) bool { return hangUp(c.connect(ctx, port)) })
 	c.sensor.Flush()
 	seen := c.sensor.Seen()
 	c.tell(func(e *evaluator.Evaluator, now time.Time) {

@@ -19,10 +19,5 @@ jobs:
       with:
         go-version-file: go.mod
         cache-dependency-path: "**/go.sum"
-    - name: Download the earlier commit's modules, since the lab has no network
-      run: |
-        commit=$(cat test/e2e/testdata/earlier-commit)
-        git cat-file -e "$commit" || exit 0
-        git archive --prefix=earlier/ "$commit" go.mod go.sum | tar --extract --directory "$RUNNER_TEMP"
-        go -C "$RUNNER_TEMP/earlier" mod download
     - run: .ci/run
+    - run: make race

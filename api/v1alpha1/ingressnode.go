@@ -3,6 +3,7 @@ package v1alpha1
 import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 )
 
 // IngressNode carries messages between the controller and one node's health checker. The controller writes the spec and
@@ -81,6 +82,12 @@ type IngressNodeSpec struct {
 	// What the pods of a revision that is not yet known to be good must answer.
 	// +optional
 	Verify *Verification `json:"verify,omitempty"`
+	// The stand-in of a handover, and what goes to it.
+	// +optional
+	Diversion *Diversion `json:"diversion,omitempty"`
+	// Test connections to send for the handovers of other nodes.
+	// +optional
+	PathTests []PathTest `json:"pathTests,omitempty"`
 	// Pods of another workload that count as this node's proxies, besides the set's own.
 	// +optional
 	Adopt *metav1.LabelSelector `json:"adopt,omitempty"`
@@ -203,7 +210,7 @@ type IngressNodeStatus struct {
 	// +kubebuilder:validation:MaxLength=256
 	// +optional
 	ExitGuardError string `json:"exitGuardError,omitempty"`
-	// The names of the node's proxy pods that are ready and not terminating, sorted.
+	// The names of the node's proxy pods that are ready and not terminating, sorted. A stand-in counts while clients go to it.
 	// +optional
 	ReadyPods []string `json:"readyPods,omitempty"`
 	// The names of the pods that have answered every request of verify, sorted.
@@ -215,7 +222,8 @@ type IngressNodeStatus struct {
 	// The traffic ports that have had a connection from another machine in the last ten minutes.
 	// +optional
 	PortsInUse []PortUse `json:"portsInUse,omitempty"`
-	// The TCP traffic ports that accepted a connection since readyPods last changed. Reported while traffic is watched.
+	// The TCP traffic ports that accepted a connection since readyPods last changed. Reported while traffic is watched or
+	// there is a diversion.
 	// +optional
 	AcceptingPorts []int32 `json:"acceptingPorts,omitempty"`
 	// The live probers, sorted. A prober is live until it misses three of its own intervals.
@@ -228,6 +236,12 @@ type IngressNodeStatus struct {
 	// What the connections show. Reported while traffic is watched, and whenever the checker is blind.
 	// +optional
 	Traffic *Traffic `json:"traffic,omitempty"`
+	// How far the diversion has come, while there is one.
+	// +optional
+	Diversion *DiversionReport `json:"diversion,omitempty"`
+	// The stand-ins of pathTests whose every test connection has been sent.
+	// +optional
+	PathTestsSent []types.UID `json:"pathTestsSent,omitempty"`
 }
 
 // PortError says why the checker could not listen on a port.

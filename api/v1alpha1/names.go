@@ -24,6 +24,7 @@ const (
 	ComponentProxy   = "proxy"
 	ComponentChecker = "healthchecker"
 	ComponentPrePull = "prepull"
+	ComponentStandIn = "standin"
 )
 
 // Annotations that the controller writes.
@@ -77,6 +78,9 @@ const (
 
 // ReservedTaint keeps other pods from taking the room that a node's old proxy frees for its new one.
 const ReservedTaint = Group + "/reserved"
+
+// StandInGate is a readiness gate that nothing opens. It keeps a stand-in out of the Services that select its labels.
+const StandInGate = Group + "/stand-in"
 
 // Finalizer keeps a set until its nodes are out of the load balancer and its marks are off them.
 const Finalizer = Group + "/detach"

@@ -64,6 +64,9 @@ type IngressDaemonSetStatus struct {
 	// The canary, once its nodes all serve the update revision.
 	// +optional
 	Canary *CanaryStatus `json:"canary,omitempty"`
+	// What this rollout has found out about handovers.
+	// +optional
+	Handover HandoverStatus `json:"handover,omitzero"`
 	// The steering annotations, as the controller last handled them.
 	// +optional
 	Requests Requests `json:"requests,omitzero"`
@@ -214,15 +217,16 @@ type SkippedNode struct {
 }
 
 // NodePhase is the step that a node in flight has reached.
-// +kubebuilder:validation:Enum=Preparing;Detaching;Detached;Updating;Attaching
+// +kubebuilder:validation:Enum=Preparing;Detaching;Detached;Diverting;Updating;Attaching
 type NodePhase string
 
 // The phases of a node. An update takes Preparing, Detaching, Updating and Attaching, or in place only the first and
-// third. A node that must stay out rests in Detached, between Detaching and Updating.
+// third. A handover takes Preparing, Diverting and Updating. A node that must stay out rests in Detached, after Detaching.
 const (
 	NodePreparing NodePhase = "Preparing"
 	NodeDetaching NodePhase = "Detaching"
 	NodeDetached  NodePhase = "Detached"
+	NodeDiverting NodePhase = "Diverting"
 	NodeUpdating  NodePhase = "Updating"
 	NodeAttaching NodePhase = "Attaching"
 )
@@ -243,13 +247,14 @@ const (
 )
 
 // Path is how a node's pods are replaced.
-// +kubebuilder:validation:Enum=Detach;InPlace
+// +kubebuilder:validation:Enum=Detach;InPlace;Handover
 type Path string
 
 // The paths.
 const (
-	PathDetach  Path = "Detach"
-	PathInPlace Path = "InPlace"
+	PathDetach   Path = "Detach"
+	PathInPlace  Path = "InPlace"
+	PathHandover Path = "Handover"
 )
 
 // Gate names what a node waits for.
@@ -263,6 +268,8 @@ const (
 	GateImages      Gate = "Images"
 	GateChecker     Gate = "Checker"
 	GatePorts       Gate = "Ports"
+	GateStandIn     Gate = "StandIn"
+	GateDataPath    Gate = "DataPath"
 	GateRestarts    Gate = "Restarts"
 	GateTurn        Gate = "Turn"
 	GateBudget      Gate = "Budget"
@@ -274,6 +281,7 @@ const (
 	GateDriver      Gate = "Driver"
 	GateProbers     Gate = "Probers"
 	GateTraffic     Gate = "Traffic"
+	GateDiversion   Gate = "Diversion"
 	GateConnections Gate = "Connections"
 	GatePods        Gate = "Pods"
 	GateRelease     Gate = "Release"
@@ -303,6 +311,12 @@ type NodeStatus struct {
 	// How its pods are replaced.
 	// +optional
 	Path Path `json:"path,omitempty"`
+	// The name of the pod that stands in for its proxy in a handover.
+	// +optional
+	StandIn string `json:"standIn,omitempty"`
+	// Why no stand-in can run on it, once that has been found.
+	// +optional
+	NoStandIn string `json:"noStandIn,omitempty"`
 	// Whether it counts against the budget.
 	// +optional
 	Slot bool `json:"slot,omitempty"`

@@ -23,8 +23,8 @@ type RollingUpdate struct {
 	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self >= 0 && self <= 100000 : self.matches('^(100|[1-9]?[0-9])%$')",message="use a whole number from 0 to 100000, or a percentage from 0% to 100%"
 	// +optional
 	MaxUnavailableNodes *intstr.IntOrString `json:"maxUnavailableNodes,omitempty"`
-	// How many nodes may be updated in place at once, while they serve. Where no ready pod would remain, as with a host
-	// port, nodes are detached on this budget instead. With neither budget, one node goes at a time.
+	// How many nodes may be updated at once while they serve: in place, or on a host port by a handover. Where neither
+	// works, nodes are detached on this budget instead. With neither budget, one node goes at a time.
 	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self >= 0 && self <= 100000 : self.matches('^(100|[1-9]?[0-9])%$')",message="use a whole number from 0 to 100000, or a percentage from 0% to 100%"
 	// +optional
 	MaxDegradedNodes *intstr.IntOrString `json:"maxDegradedNodes,omitempty"`
@@ -37,6 +37,10 @@ type RollingUpdate struct {
 	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self >= 0 && self <= 100000 : self.matches('^(100|[1-9]?[0-9])%$')",message="use a whole number from 0 to 100000, or a percentage from 0% to 100%"
 	// +optional
 	MaxSurgedPodsPerNode *intstr.IntOrString `json:"maxSurgedPodsPerNode,omitempty"`
+	// Which proxies are updated by a handover, in which a second pod takes the node's connections meanwhile: HostPort, the
+	// default; HostNetwork, for those on the host network too; or Never. It applies with maxDegradedNodes, or with no signal.
+	// +optional
+	Handover HandoverPolicy `json:"handover,omitempty"`
 	// Annotates a node's Deployment while the node should be out of the load balancer. The key defaults to
 	// ingressdaemonsets.mumoshu.github.com/to-be-updated.
 	// +optional

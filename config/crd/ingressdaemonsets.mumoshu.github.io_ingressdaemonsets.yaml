@@ -127,7 +127,7 @@ spec:
               healthCheckNodePorts:
                 description: |-
                   The ports on which each node answers the load balancer's health checks. Usually one; list a second while the load
-                  balancer moves to it. Empty: no health checker runs.
+                  balancer moves to it. Empty: no health checker runs, unless the set hands over.
                 items:
                   format: int32
                   type: integer
@@ -4486,13 +4486,22 @@ spec:
                             - message: use 1 to 500 nodes
                               rule: self >= 1 && self <= 500
                         type: object
+                      handover:
+                        description: |-
+                          Which proxies are updated by a handover, in which a second pod takes the node's connections meanwhile: HostPort, the
+                          default; HostNetwork, for those on the host network too; or Never. It applies with maxDegradedNodes, or with no signal.
+                        enum:
+                        - HostPort
+                        - HostNetwork
+                        - Never
+                        type: string
                       maxDegradedNodes:
                         anyOf:
                         - type: integer
                         - type: string
                         description: |-
-                          How many nodes may be updated in place at once, while they serve. Where no ready pod would remain, as with a host
-                          port, nodes are detached on this budget instead. With neither budget, one node goes at a time.
+                          How many nodes may be updated at once while they serve: in place, or on a host port by a handover. Where neither
+                          works, nodes are detached on this budget instead. With neither budget, one node goes at a time.
                         x-kubernetes-int-or-string: true
                         x-kubernetes-validations:
                         - message: use a whole number from 0 to 100000, or a percentage
@@ -4704,7 +4713,10 @@ spec:
               message: 'the health checker sends these requests: set healthCheckNodePorts
                 too, or remove verify'
               rule: '!has(self.verify) || self.verify.size() == 0 || (has(self.healthCheckNodePorts)
-                && self.healthCheckNodePorts.size() > 0)'
+                && self.healthCheckNodePorts.size() > 0) || (has(self.template.spec.hostNetwork)
+                && self.template.spec.hostNetwork) || self.template.spec.containers.exists(c,
+                has(c.ports) && c.ports.exists(p, has(p.hostPort) && p.hostPort >
+                0))'
             - fieldPath: .drain.request
               message: 'the health checker sends this request: set healthCheckNodePorts
                 too, or use onStop'
@@ -4881,6 +4893,18 @@ spec:
                 - message
                 - reason
                 type: object
+              handover:
+                description: What this rollout has found out about handovers.
+                properties:
+                  failure:
+                    description: Why connections cannot be diverted. No node tries
+                      again until the template changes or someone retries.
+                    type: string
+                  tested:
+                    description: Whether a stand-in has passed every check. Until
+                      one has, no second one is started.
+                    type: boolean
+                type: object
               mayDropPorts:
                 description: The update revision, if someone has let it drop ports
                   that have traffic.
@@ -4933,11 +4957,16 @@ spec:
                     name:
                       description: The node's name.
                       type: string
+                    noStandIn:
+                      description: Why no stand-in can run on it, once that has been
+                        found.
+                      type: string
                     path:
                       description: How its pods are replaced.
                       enum:
                       - Detach
                       - InPlace
+                      - Handover
                       type: string
                     permittedGeneration:
                       description: |-
@@ -4951,6 +4980,7 @@ spec:
                       - Preparing
                       - Detaching
                       - Detached
+                      - Diverting
                       - Updating
                       - Attaching
                       type: string
@@ -5039,6 +5069,10 @@ spec:
                     slot:
                       description: Whether it counts against the budget.
                       type: boolean
+                    standIn:
+                      description: The name of the pod that stands in for its proxy
+                        in a handover.
+                      type: string
                     times:
                       description: When each step was seen to happen.
                       properties:

@@ -221,6 +221,48 @@ spec:
                   take the node out.
                 format: int32
                 type: integer
+              diversion:
+                description: The stand-in of a handover, and what goes to it.
+                properties:
+                  clients:
+                    description: |-
+                      Whether clients are to go to it. While false, only test connections do. The checker gives clients back only to a
+                      pod that serves.
+                    type: boolean
+                  ports:
+                    description: The host ports that lead to it.
+                    items:
+                      description: DivertedPort is a host port and the stand-in's
+                        port that it leads to.
+                      properties:
+                        hostIP:
+                          description: 'The one address of the node on which the port
+                            is held. Empty: all of them.'
+                          type: string
+                        podPort:
+                          description: The stand-in's port.
+                          format: int32
+                          type: integer
+                        port:
+                          description: The port number on the node.
+                          format: int32
+                          type: integer
+                        protocol:
+                          description: TCP or UDP.
+                          type: string
+                      required:
+                      - podPort
+                      - port
+                      - protocol
+                      type: object
+                    type: array
+                  standIn:
+                    description: The stand-in's UID.
+                    type: string
+                required:
+                - ports
+                - standIn
+                type: object
               exitGuard:
                 description: What a proxy's preStop hook waits for.
                 properties:
@@ -292,6 +334,42 @@ spec:
                 x-kubernetes-validations:
                 - message: nodeName cannot change
                   rule: self == oldSelf
+              pathTests:
+                description: Test connections to send for the handovers of other nodes.
+                items:
+                  description: PathTest asks a checker to send test connections to
+                    another node.
+                  properties:
+                    standIn:
+                      description: The stand-in that they should reach.
+                      type: string
+                    targets:
+                      description: Where to send them.
+                      items:
+                        description: Endpoint is a port on one of a node's addresses.
+                        properties:
+                          address:
+                            description: The address.
+                            maxLength: 45
+                            type: string
+                          port:
+                            description: The port number on the node.
+                            format: int32
+                            type: integer
+                          protocol:
+                            description: TCP or UDP.
+                            type: string
+                        required:
+                        - address
+                        - port
+                        - protocol
+                        type: object
+                      type: array
+                  required:
+                  - standIn
+                  - targets
+                  type: object
+                type: array
               proberCIDRs:
                 description: 'Who counts as a prober. Empty: anyone who calls at a
                   steady interval.'
@@ -398,8 +476,9 @@ spec:
             description: What the checker saw.
             properties:
               acceptingPorts:
-                description: The TCP traffic ports that accepted a connection since
-                  readyPods last changed. Reported while traffic is watched.
+                description: |-
+                  The TCP traffic ports that accepted a connection since readyPods last changed. Reported while traffic is watched or
+                  there is a diversion.
                 items:
                   format: int32
                   type: integer
@@ -407,6 +486,58 @@ spec:
               checker:
                 description: The checker pod that wrote this.
                 type: string
+              diversion:
+                description: How far the diversion has come, while there is one.
+                properties:
+                  message:
+                    description: What is missing, or what blocks it.
+                    maxLength: 512
+                    type: string
+                  openConnections:
+                    description: 'How many connections the node''s own pod still has
+                      since the diversion, roughly; zero is exact. Unset: not known.'
+                    format: int32
+                    type: integer
+                  standIn:
+                    description: The stand-in's UID.
+                    type: string
+                  state:
+                    description: How far the diversion has come.
+                    enum:
+                    - Starting
+                    - Testing
+                    - Tested
+                    - Diverted
+                    - Blocked
+                    type: string
+                  targets:
+                    description: The traffic ports through which a test connection
+                      has to reach the stand-in.
+                    items:
+                      description: Endpoint is a port on one of a node's addresses.
+                      properties:
+                        address:
+                          description: The address.
+                          maxLength: 45
+                          type: string
+                        port:
+                          description: The port number on the node.
+                          format: int32
+                          type: integer
+                        protocol:
+                          description: TCP or UDP.
+                          type: string
+                      required:
+                      - address
+                      - port
+                      - protocol
+                      type: object
+                    maxItems: 64
+                    type: array
+                required:
+                - standIn
+                - state
+                type: object
               exitGuardError:
                 description: Why the checker cannot listen for the proxies' preStop
                   hooks, if it cannot.
@@ -417,6 +548,16 @@ spec:
                   rest was seen.
                 format: int64
                 type: integer
+              pathTestsSent:
+                description: The stand-ins of pathTests whose every test connection
+                  has been sent.
+                items:
+                  description: |-
+                    UID is a type that holds unique ID values, including UUIDs.  Because we
+                    don't ONLY use UUIDs, this is an alias to string.  Being a type captures
+                    intent and helps make sure that UIDs and names do not get conflated.
+                  type: string
+                type: array
               portErrors:
                 description: The ports of the spec that the checker could not listen
                   on.
@@ -530,7 +671,7 @@ spec:
                 type: array
               readyPods:
                 description: The names of the node's proxy pods that are ready and
-                  not terminating, sorted.
+                  not terminating, sorted. A stand-in counts while clients go to it.
                 items:
                   type: string
                 type: array

@@ -16,7 +16,7 @@ spec:
     - apiGroups: ["", apps, policy, rbac.authorization.k8s.io, ingressdaemonsets.mumoshu.github.io]
       apiVersions: ["*"]
       operations: [DELETE]
-      resources: [deployments, daemonsets, controllerrevisions, poddisruptionbudgets, serviceaccounts, roles, rolebindings, ingressnodes]
+      resources: [deployments, daemonsets, controllerrevisions, poddisruptionbudgets, serviceaccounts, roles, rolebindings, ingressnodes, pods]
   matchConditions:
   # It has the second name where controllers get no ServiceAccounts of their own.
   - name: garbage-collector

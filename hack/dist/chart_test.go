@@ -91,7 +91,8 @@ affinity: {nodeAffinity: {}}
 podLabels: {team: edge, app.kubernetes.io/name: other}
 podAnnotations: {note: kept}
 manager: {watchNamespaces: [a, b], checkerImage: "checker:3", allowExcludeNodeLabel: true, nodeAnnotationPrefixes: [c/, d/],
-  prometheusAddress: "http://prometheus:9090", leaderElect: false, metricsPort: 9000, healthPort: 0, webhookPort: 9002}`)
+  prometheusAddress: "http://prometheus:9090", prometheusSecret: prometheus, deadlineTaints: [e/f],
+  leaderElect: false, metricsPort: 9000, healthPort: 0, webhookPort: 9002}`)
 	spec := typed[appsv1.Deployment](t, all, "Deployment/ops/ingress-daemonset-manager").Spec
 	pod, container := spec.Template.Spec, spec.Template.Spec.Containers[0]
 
@@ -102,6 +103,7 @@ manager: {watchNamespaces: [a, b], checkerImage: "checker:3", allowExcludeNodeLa
 		"namespace": "$(POD_NAMESPACE)", "watch-namespaces": "[a,b]", "checker-image": "checker:3", "allow-exclude-node-label": "true",
 		"node-annotation-prefixes": "[c/,d/]", "prometheus-address": "http://prometheus:9090", "leader-elect": "false",
 		"metrics-address": ":9000", "health-address": "0", "webhook-port": "9002",
+		"prometheus-config": "/prometheus/config.yaml", "deadline-taints": "[e/f]",
 	}, given, "a new flag needs a value in config/chart")
 
 	assert.Equal(t, []corev1.ContainerPort{{Name: "metrics", ContainerPort: 9000}, {Name: "webhook", ContainerPort: 9002}}, container.Ports)
@@ -113,7 +115,7 @@ manager: {watchNamespaces: [a, b], checkerImage: "checker:3", allowExcludeNodeLa
 	assert.Equal(t, appsv1.RecreateDeploymentStrategyType, spec.Strategy.Type, "without a lease, two managers must not overlap")
 	assert.Equal(t, map[string]string{"team": "edge", "app.kubernetes.io/name": "ingress-daemonset-manager"}, spec.Template.Labels)
 	assert.Equal(t, map[string]string{"note": "kept"}, spec.Template.Annotations)
-	assert.Equal(t, map[string]string{"pool": "system"}, pod.NodeSelector)
+	assert.Equal(t, map[string]string{"pool": "system", "kubernetes.io/os": "linux"}, pod.NodeSelector)
 	assert.Equal(t, &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{}}, pod.Affinity)
 	assert.Empty(t, pod.PriorityClassName)
 	assert.Len(t, pod.ImagePullSecrets, 1)

@@ -17,6 +17,8 @@ type Observer interface {
 	PortUsed(port Port)
 	// PodConnection is a new connection to one of the followed pods, on any port.
 	PodConnection(to netip.Addr)
+	// StandInReached is a connection that was diverted to a stand-in and got there.
+	StandInReached(flow Flow)
 	// Missed means that the kernel has dropped events.
 	Missed()
 }
@@ -36,4 +38,15 @@ type Dump struct {
 type Closed struct {
 	From netip.Addr
 	At   time.Time
+}
+
+// Flow is one entry of the table.
+type Flow struct {
+	// Asked is what the client called, and Served where DNAT led that. Replies go to ReplyTo.
+	Asked, Served, ReplyTo netip.AddrPort
+	// Each of these says whether the client, Asked or ReplyTo has one of the node's own addresses.
+	FromNode, ToNode, RepliesToNode bool
+	UDP                             bool
+	// Used means that both ends have had their say, and Open that a TCP connection has yet to end.
+	Used, Open bool
 }

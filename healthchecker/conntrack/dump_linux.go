@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/netadmin"
 )
 
 const (
@@ -41,7 +43,10 @@ func (s *Sensor) Dump(past bool) (dump Dump, err error) {
 			dump.OpenPorts = append(dump.OpenPorts, int32(e.port().Number))
 		}
 	}
-	err = aim.dump(func(e entry) {
+	err = aim.dump(aim.TrafficPorts, func(e entry) {
+		if !aim.isTraffic(e) {
+			return
+		}
 		if e.assured() || e.original.protocol == unix.IPPROTO_UDP {
 			dump.ByPort[e.port()]++
 		}
@@ -77,27 +82,40 @@ func (s *Sensor) OpenByPod() (map[netip.Addr]int, error) {
 	aim := s.aim
 	s.mutex.Unlock()
 
-	fd, err := openNetlink(unix.NETLINK_NETFILTER, 0)
+	open := map[netip.Addr]int{}
+	err := dumpAll(func(e entry, _ []byte) {
+		if e.open() && e.translated() && aim.isFollowed(e) {
+			open[e.reply.source.Addr()]++
+		}
+	})
 	if err != nil {
 		return nil, err
-	}
-	defer unix.Close(fd)
-	open := map[netip.Addr]int{}
-	if err = privileged(func() error { return requestDump(fd, getConntrack, []byte{unix.AF_UNSPEC, unix.NFNETLINK_V0, 0, 0}) }); err == nil {
-		err = readDump(fd, func(body []byte) {
-			if e, ok := parseEntry(body); ok && e.open() && e.translated() && aim.isFollowed(e) {
-				open[e.reply.source.Addr()]++
-			}
-		})
-	}
-	if err != nil {
-		return nil, fmt.Errorf("cannot read the connection table: %w", err)
 	}
 	return open, nil
 }
 
-// dump visits the entries that are traffic. The kernel filters by one family and port at a time.
-func (a aim) dump(visit func(entry)) (err error) {
+// dumpAll visits every entry, with its attributes as the kernel sent them.
+func dumpAll(visit func(e entry, attributes []byte)) error {
+	fd, err := openNetlink(unix.NETLINK_NETFILTER, 0)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(fd)
+	if err = netadmin.Run(func() error { return requestDump(fd, getConntrack, []byte{unix.AF_UNSPEC, unix.NFNETLINK_V0, 0, 0}) }); err == nil {
+		err = readDump(fd, func(body []byte) {
+			if e, ok := parseEntry(body); ok {
+				visit(e, body[netfilterHeaderSize:])
+			}
+		})
+	}
+	if err != nil {
+		return fmt.Errorf("cannot read the connection table: %w", err)
+	}
+	return nil
+}
+
+// dump visits the entries of some ports. The kernel filters by one family and port at a time.
+func (a aim) dump(ports []Port, visit func(entry)) (err error) {
 	fd, err := openNetlink(unix.NETLINK_NETFILTER, 0)
 	if err != nil {
 		return err
@@ -108,14 +126,14 @@ func (a aim) dump(visit func(entry)) (err error) {
 		if !slices.ContainsFunc(a.local, func(p netip.Prefix) bool { return inFamily(p.Addr()) && p.Addr().IsGlobalUnicast() }) {
 			continue
 		}
-		for _, port := range a.TrafficPorts {
-			if err := privileged(func() error { return requestDump(fd, getConntrack, dumpRequest(family, port)) }); err != nil {
+		for _, port := range ports {
+			if err := netadmin.Run(func() error { return requestDump(fd, getConntrack, dumpRequest(family, port)) }); err != nil {
 				return err
 			}
 			err := readDump(fd, func(body []byte) {
 				// Before Linux 5.8 the filter is ignored.
 				e, ok := parseEntry(body)
-				if ok && port == e.port() && a.isTraffic(e) {
+				if ok && port == e.port() {
 					visit(e)
 				}
 			})

@@ -15,6 +15,7 @@ const (
 	attrStatus     = 3
 	attrProtoInfo  = 4
 	attrTimeout    = 7
+	attrZone       = 18
 	attrFilter     = 25
 
 	tupleIP    = 1
@@ -39,6 +40,7 @@ const (
 	statusSeenReply = 1 << 1
 	statusAssured   = 1 << 2
 
+	tcpSynReceived = 2
 	tcpEstablished = 3
 	tcpCloseWait   = 5
 	tcpTimeWait    = 7

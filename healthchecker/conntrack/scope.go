@@ -3,6 +3,7 @@ package conntrack
 import (
 	"net/netip"
 	"slices"
+	"syscall"
 )
 
 // Port is a port number with its IP protocol.
@@ -22,11 +23,15 @@ type Scope struct {
 	PodIPs []netip.Addr
 	// Followed are the addresses of pods whose connections are told apart. It is empty unless one of them is stopping.
 	Followed []netip.Addr
+	// StandIn are the addresses of a stand-in while test connections to the Tested ports should reach it.
+	StandIn []netip.Addr
+	Tested  []Port
 }
 
 func (s Scope) equal(other Scope) bool {
 	return slices.Equal(s.HealthPorts, other.HealthPorts) && slices.Equal(s.TrafficPorts, other.TrafficPorts) &&
-		slices.Equal(s.Sampled, other.Sampled) && slices.Equal(s.PodIPs, other.PodIPs) && slices.Equal(s.Followed, other.Followed)
+		slices.Equal(s.Sampled, other.Sampled) && slices.Equal(s.PodIPs, other.PodIPs) && slices.Equal(s.Followed, other.Followed) &&
+		slices.Equal(s.StandIn, other.StandIn) && slices.Equal(s.Tested, other.Tested)
 }
 
 // aim is a Scope on one node.
@@ -65,4 +70,13 @@ func (e entry) translated() bool { return e.original.destination != e.reply.sour
 // isFollowed reports whether the entry leads to a followed pod, and is not one of the kubelet's probes.
 func (a aim) isFollowed(e entry) bool {
 	return slices.Contains(a.Followed, e.reply.source.Addr()) && (e.translated() || !a.isLocal(e.original.source.Addr()))
+}
+
+func (a aim) flow(e entry) Flow {
+	udp := e.original.protocol == syscall.IPPROTO_UDP
+	return Flow{
+		Asked: e.original.destination, Served: e.reply.source, ReplyTo: e.reply.destination,
+		FromNode: a.isLocal(e.original.source.Addr()), ToNode: a.isLocal(e.original.destination.Addr()), RepliesToNode: a.isLocal(e.reply.destination.Addr()),
+		UDP: udp, Used: e.assured() || udp && e.status&statusSeenReply != 0, Open: !udp && e.open(),
+	}
 }

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/netadmin"
 )
 
 const (
@@ -58,18 +60,18 @@ func (s *Sensor) subscribe() (err error) {
 		}
 	}
 	ports := slices.Clone(s.aim.HealthPorts)
-	for _, port := range slices.Concat(s.aim.TrafficPorts, s.aim.Sampled) {
+	for _, port := range slices.Concat(s.aim.TrafficPorts, s.aim.Sampled, s.aim.Tested) {
 		ports = append(ports, port.Number)
 	}
 	// At rest the kernel builds one event for each connection on the node, and not one for each change of its state.
 	updates := unix.NETLINK_DROP_MEMBERSHIP
-	if len(s.aim.TrafficPorts) > 0 {
+	if len(s.aim.TrafficPorts)+len(s.aim.Tested) > 0 {
 		updates = unix.NETLINK_ADD_MEMBERSHIP
 	}
 	var joining error
 	err = s.socket.Control(func(raw uintptr) {
 		fd := int(raw)
-		joining = privileged(func() error {
+		joining = netadmin.Run(func() error {
 			if unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_RCVBUFFORCE, receiveBuffer) != nil {
 				// A smaller buffer only overflows sooner, and that is noticed.
 				_ = unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_RCVBUF, receiveBuffer)
@@ -164,8 +166,15 @@ func (s *Sensor) deliver(e entry, created bool) {
 		s.observer.PodConnection(e.reply.source.Addr())
 	}
 	// A TCP check never completes its handshake, so it is never assured.
-	if (tcp && e.assured() && e.tcpState == tcpEstablished || !tcp && created) && s.aim.isTraffic(e) {
+	// The kernel tells of a UDP flow only once its first packet has passed every filter.
+	if tcp && (!e.assured() || e.tcpState != tcpEstablished) || !tcp && !created {
+		return
+	}
+	if s.aim.isTraffic(e) {
 		s.observer.Connection(e.original.source.Addr(), to.Port())
+	}
+	if slices.Contains(s.aim.StandIn, e.reply.source.Addr()) && e.translated() {
+		s.observer.StandInReached(s.aim.flow(e))
 	}
 }
 

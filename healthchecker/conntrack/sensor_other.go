@@ -30,5 +30,11 @@ func (*Sensor) Dump(bool) (Dump, error) { return Dump{}, errNotLinux }
 // OpenByPod says why the sensor is blind.
 func (*Sensor) OpenByPod() (map[netip.Addr]int, error) { return nil, errNotLinux }
 
+// Flows says why there are none to be seen.
+func Flows([]Port, func(Flow)) error { return errNotLinux }
+
+// Forget says why it cannot.
+func Forget(func(Flow) bool) error { return errNotLinux }
+
 // Close has nothing to release.
 func (*Sensor) Close() error { return nil }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net/netip"
 	"os"
-	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,24 +14,6 @@ import (
 	"golang.org/x/net/bpf"
 	"golang.org/x/sys/unix"
 )
-
-// privileged runs call with NET_ADMIN in effect. The binary's file capability only permits it, so that the same binary
-// starts where it is dropped. Capabilities belong to a thread, so no other code, least of all a parser, runs with it.
-func privileged(call func() error) error {
-	runtime.LockOSThread()
-	defer runtime.UnlockOSThread()
-	header := unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}
-	var before [2]unix.CapUserData
-	if err := unix.Capget(&header, &before[0]); err != nil {
-		return fmt.Errorf("reading capabilities: %w", err)
-	}
-	raised := before
-	raised[0].Effective |= 1 << unix.CAP_NET_ADMIN
-	if err := unix.Capset(&header, &raised[0]); err != nil {
-		return fmt.Errorf("the checker lacks NET_ADMIN; let its container add that capability, and keep the binary's file capability: %w", err)
-	}
-	return errors.Join(call(), unix.Capset(&header, &before[0]))
-}
 
 func openNetlink(protocol, flags int) (int, error) {
 	fd, err := unix.Socket(unix.AF_NETLINK, unix.SOCK_RAW|unix.SOCK_CLOEXEC|flags, protocol)
@@ -85,10 +66,14 @@ func encodeAttribute(kind uint16, parts ...[]byte) []byte {
 }
 
 func requestDump(fd int, kind uint16, body []byte) error {
+	return request(fd, kind, unix.NLM_F_DUMP, body)
+}
+
+func request(fd int, kind, flags uint16, body []byte) error {
 	request := append(make([]byte, messageHeaderSize), body...)
 	binary.NativeEndian.PutUint32(request, uint32(len(request)))
 	binary.NativeEndian.PutUint16(request[4:], kind)
-	binary.NativeEndian.PutUint16(request[6:], unix.NLM_F_REQUEST|unix.NLM_F_DUMP)
+	binary.NativeEndian.PutUint16(request[6:], unix.NLM_F_REQUEST|flags)
 	return unix.Sendto(fd, request, 0, &unix.SockaddrNetlink{Family: unix.AF_NETLINK})
 }
 

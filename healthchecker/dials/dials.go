@@ -45,7 +45,7 @@ type Dial struct {
 func (t *Tracker) SetSpec(old, spec *v1alpha1.IngressNodeSpec, now time.Time) {
 	moved := !slices.Equal(old.TrafficPorts, spec.TrafficPorts)
 	// The controller has checked the ports of a pod that it attaches, and knows which of them it may drop.
-	if t.watched = spec.WatchTraffic; moved || spec.Attached && !old.Attached {
+	if t.watched = spec.WatchTraffic || spec.Diversion != nil; moved || spec.Attached && !old.Attached {
 		t.listened, t.awaited = len(t.proven) > 0, false
 	}
 	if moved || spec.WatchTraffic && !old.WatchTraffic {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
@@ -33,7 +34,9 @@ type Evaluator struct {
 	// leaving means that a pod is being stopped that no other can stand in for.
 	leaving bool
 	// unfit means that the ready pods have yet to pass spec.verify, or hang.
-	unfit   bool
+	unfit bool
+	// stoodIn means that a ready stand-in takes the clients, whatever the node's own pods do.
+	stoodIn bool
 	verdict v1alpha1.Verdict
 }
 
@@ -91,6 +94,17 @@ func (e *Evaluator) SetReadyPods(names []string, now time.Time) {
 	e.decide(now)
 }
 
+// SetPods is SetReadyPods for the pods that clients go to: the node's own, and the named stand-in if there is one. It returns
+// them.
+func (e *Evaluator) SetPods(proxies, standIns []*corev1.Pod, divertedTo string, now time.Time) []*corev1.Pod {
+	diverted := slices.DeleteFunc(slices.Clone(standIns), func(pod *corev1.Pod) bool { return pod.Name != divertedTo })
+	serving := slices.Concat(proxies, diverted)
+	e.stoodIn = len(Ready(diverted)) > 0
+	e.SetReadyPods(ReadyPods(serving), now)
+	e.decide(now)
+	return serving
+}
+
 // SetAPIAway says whether the API server is out of reach.
 func (e *Evaluator) SetAPIAway(away bool, now time.Time) {
 	e.Dials.SetAPIAway(away, now)
@@ -131,7 +145,7 @@ func (e *Evaluator) decide(now time.Time) {
 		return
 	case !e.spec.Attached:
 		verdict = v1alpha1.VerdictDetached
-	case len(e.readyPods) == 0, e.leaving, e.unfit, e.Dials.Refusing():
+	case len(e.readyPods) == 0, e.leaving, !e.stoodIn && (e.unfit || e.Dials.Refusing()):
 		verdict = v1alpha1.VerdictNoReadyPod
 	case e.verdict != "" && e.verdict != verdict:
 		e.Traffic.Returned(now)
@@ -151,10 +165,13 @@ func (e *Evaluator) Status(clock *alarm.Clock) v1alpha1.IngressNodeStatus {
 	status := v1alpha1.IngressNodeStatus{ObservedGeneration: e.generation, Checker: e.checker, Verdict: e.verdict, ReadyPods: slices.Clone(e.readyPods)}
 	e.Probes.Report(&status, clock)
 	accepting, acquainted := e.Dials.Accepting()
-	if e.Traffic.Watching() {
-		status.AcceptingPorts, acquainted = accepting, clock.Reached(e.Probes.AllKnownBy()) && acquainted
+	if e.Traffic.Watching() || e.spec.Diversion != nil {
+		status.AcceptingPorts = accepting
 	}
-	status.Traffic = e.Traffic.Report(acquainted, e.Probes.Balancers(clock.Now), clock)
+	if e.Traffic.Watching() {
+		acquainted = clock.Reached(e.Probes.AllKnownBy()) && acquainted
+	}
+	status.Traffic = e.Traffic.Report(acquainted, evidence.AllStateTheirView(&status), e.Probes.Balancers(clock.Now), clock)
 	if evidence.StateOf(&status) == v1alpha1.TrafficFlowing {
 		e.Probes.StillSent(clock)
 	}

@@ -27,14 +27,18 @@ func Proxies(pods []*corev1.Pod, set string, adopt *metav1.LabelSelector) []*cor
 	return proxies
 }
 
-// ReadyPods names the pods that can take traffic. It judges by ContainersReady, which only the kubelet writes: the
+// Ready picks the pods that can take traffic. It judges by ContainersReady, which only the kubelet writes: the
 // control plane clears Ready on a node that misses heartbeats but still serves.
-func ReadyPods(proxies []*corev1.Pod) []string {
-	var names []string
-	for _, pod := range proxies {
-		if pod.DeletionTimestamp == nil && slices.ContainsFunc(pod.Status.Conditions, containersReady) {
-			names = append(names, pod.Name)
-		}
+func Ready(pods []*corev1.Pod) []*corev1.Pod {
+	return slices.DeleteFunc(slices.Clone(pods), func(pod *corev1.Pod) bool {
+		return pod.DeletionTimestamp != nil || !slices.ContainsFunc(pod.Status.Conditions, containersReady)
+	})
+}
+
+// ReadyPods names them.
+func ReadyPods(proxies []*corev1.Pod) (names []string) {
+	for _, pod := range Ready(proxies) {
+		names = append(names, pod.Name)
 	}
 	return names
 }

@@ -12,11 +12,13 @@ func (g *Guard) DrainsDue() (pods [][]netip.Addr) {
 		if !p.terminating || p.stop == nil || p.stop.told || !p.stop.cleared.IsZero() {
 			continue
 		}
-		dropped := g.departure.dropped
-		if p.stop.endpoint != nil {
-			dropped = p.stop.endpoint.dropped
+		dropped := !g.departure.dropped.IsZero()
+		if bypass, bypassed := g.bypassed[p.name]; bypassed {
+			dropped = bypass.Done
+		} else if p.stop.endpoint != nil {
+			dropped = !p.stop.endpoint.dropped.IsZero()
 		}
-		if p.stop.told = !dropped.IsZero(); p.stop.told && p.hostNetwork {
+		if p.stop.told = dropped; p.stop.told && p.hostNetwork {
 			// An admin port is often on loopback, which such a pod shares with the checker.
 			pods = append(pods, append(slices.Clone(p.addresses), netip.AddrFrom4([4]byte{127, 0, 0, 1})))
 		} else if p.stop.told {

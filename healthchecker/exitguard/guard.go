@@ -3,6 +3,7 @@
 package exitguard
 
 import (
+	"cmp"
 	"net/netip"
 	"slices"
 	"time"
@@ -27,6 +28,8 @@ type Guard struct {
 	hooks     []*Hook
 	departure departure
 	nextCount time.Time
+	// bypassed holds, by name, the pods that a handover keeps new connections from.
+	bypassed map[string]Bypass
 }
 
 // Hook is one container's call.
@@ -89,8 +92,8 @@ func (g *Guard) attribute(now time.Time) {
 	}
 }
 
-// hasStandIn reports whether a ready pod can take a stopping pod's traffic with no word to the load balancer.
-func (g *Guard) hasStandIn(stopping *pod) bool {
+// hasSibling reports whether a ready pod can take a stopping pod's traffic with no word to the load balancer.
+func (g *Guard) hasSibling(stopping *pod) bool {
 	for _, p := range g.pods {
 		if p.ready && !p.terminating && p.stop == nil && !p.bindsNode && !stopping.bindsNode {
 			return true
@@ -102,7 +105,7 @@ func (g *Guard) hasStandIn(stopping *pod) bool {
 // Leaving reports whether the node must leave the load balancer for a pod to stop.
 func (g *Guard) Leaving() bool {
 	for _, p := range g.pods {
-		if p.stop != nil && !g.hasStandIn(p) {
+		if _, bypassed := g.bypassed[p.name]; p.stop != nil && !bypassed && !g.hasSibling(p) {
 			return true
 		}
 	}
@@ -141,7 +144,9 @@ func (g *Guard) Decide(spec *v1alpha1.IngressNodeSpec, report *v1alpha1.IngressN
 		switch {
 		case p.stop == nil:
 		case p.stop.cleared.IsZero() && g.mayStop(p, spec, report, clock):
-			p.stop.cleared = now
+			if p.stop.cleared = now; p.standIn {
+				clock.Set(now.Add(time.Millisecond)) // Its State has changed.
+			}
 			fallthrough
 		case !p.stop.cleared.IsZero():
 			// A pod that is still ready and unchanged after its whole grace period was not being stopped.
@@ -166,7 +171,10 @@ func (g *Guard) mayStop(p *pod, spec *v1alpha1.IngressNodeSpec, report *v1alpha1
 		return true
 	}
 	drain := settingsOf(spec).DrainTimeoutSeconds.Duration()
-	if !g.hasStandIn(p) {
+	if bypass, bypassed := g.bypassed[p.name]; bypassed {
+		return bypass.Done && (bypass.Idle || clock.Reached(cmp.Or(bypass.Since, p.stop.since).Add(drain)))
+	}
+	if !g.hasSibling(p) {
 		p.stop.endpoint = nil
 		if !p.terminating && !g.apiAway {
 			drain = min(drain, briefDrain)

@@ -14,12 +14,13 @@ import (
 
 // pod is a proxy pod that has not finished.
 type pod struct {
+	name string
 	// token is empty for a pod that has no hook.
 	token     string
 	addresses []netip.Addr
 	// bindsNode means that it holds the node's ports, so that no other pod can take its traffic while it runs.
 	bindsNode, hostNetwork, callsOverNetwork bool
-	ready, terminating                       bool
+	standIn, ready, terminating              bool
 	restarts                                 int32
 	// limit is the guard's part of the grace period, and ownGrace the rest.
 	limit, ownGrace time.Duration
@@ -42,12 +43,16 @@ func newPod(object *corev1.Pod) *pod {
 	}
 	added := prestop.AddedSeconds(&object.ObjectMeta)
 	p := &pod{
+		name:        object.Name,
 		token:       object.Annotations[v1alpha1.ExitGuardAnnotation],
 		bindsNode:   object.Spec.HostNetwork,
 		hostNetwork: object.Spec.HostNetwork,
 		terminating: object.DeletionTimestamp != nil,
 		limit:       time.Duration(added) * time.Second,
 		ownGrace:    max(briefDrain, time.Duration(ptr.Deref(object.Spec.TerminationGracePeriodSeconds, 0)-added)*time.Second),
+	}
+	if p.standIn = object.Labels[v1alpha1.ComponentLabel] == v1alpha1.ComponentStandIn; p.standIn {
+		p.bindsNode = true // It is in no Service, and has the node's ports whenever it has clients.
 	}
 	for _, condition := range object.Status.Conditions {
 		switch {

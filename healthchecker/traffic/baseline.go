@@ -71,7 +71,13 @@ func (w *watch) quietAt() time.Time {
 	if w.all.telling() {
 		window = max(window, min(w.all.window(), shortWindow))
 	}
-	return alarm.Latest(w.began, w.turned, w.missed, w.revived, w.all.last()).Add(window)
+	silent := alarm.Latest(w.began, w.missed, w.revived, w.all.last())
+	// Clients that keep their connections come in bursts, whenever another node closes them. Those pauses are as long as a
+	// node's update, and say less than a load balancer's own word.
+	if w.stated && len(w.baseline.Balancers) > 0 && window > longestMeanGap {
+		return silent.Add(longestMeanGap)
+	}
+	return alarm.Latest(silent, w.turned).Add(window)
 }
 
 func (w *watch) leaving() (v1alpha1.TrafficState, string) {

@@ -1,8 +1,9 @@
 // Package traffic says what a node's connections show. It does no I/O and reads no clock.
 //
 // The rule: the monitor remembers the usual pause between the connections of each sender, which is the second longest of
-// the last minute or two. Traffic has left once the node has been silent for three times the longest usual pause. It is
-// back once every load balancer that sent has sent again, and the rate has reached half of what it was.
+// the last minute or two. Traffic has left once the node has been silent for three times the longest usual pause, or for
+// six seconds if every load balancer states its view. It is back once every load balancer that sent has sent again, and
+// the rate has reached half of what it was.
 package traffic
 
 import (
@@ -106,8 +107,9 @@ func (m *Monitor) Restore(baseline *Baseline) {
 }
 
 // Report returns what the connections show, or nil at rest. It says Measuring until the checker is acquainted with its
-// probers and its ports, because the controller takes those as soon as it has another state.
-func (m *Monitor) Report(acquainted bool, known Balancers, clock *alarm.Clock) *v1alpha1.Traffic {
+// probers and its ports, because the controller takes those as soon as it has another state. stated says
+// whether every prober states its view.
+func (m *Monitor) Report(acquainted, stated bool, known Balancers, clock *alarm.Clock) *v1alpha1.Traffic {
 	w := m.watch
 	switch {
 	case m.blind != "" && (w == nil || w.measured || acquainted):
@@ -117,6 +119,7 @@ func (m *Monitor) Report(acquainted bool, known Balancers, clock *alarm.Clock) *
 		return nil
 	}
 	report := &v1alpha1.Traffic{}
+	w.stated = stated
 	report.State, report.Message = w.state(acquainted, known)
 	flowing := report.State == v1alpha1.TrafficFlowing
 	switch rate := int64(math.Ceil(w.all.rate() * 60)); {

@@ -22,6 +22,8 @@ const (
 // return. Without one it says only whether they flow.
 type watch struct {
 	attached bool
+	// stated means that every load balancer says whether it has the node.
+	stated bool
 	// began is when the sensor began to watch, and turned when attached last changed.
 	began, turned time.Time
 	// heard is the time up to which every connection has been reported. Silence is measured to there and never to

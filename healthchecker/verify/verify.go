@@ -38,6 +38,8 @@ type pod struct {
 	subject, verified bool
 	// admitted means that it took traffic before it had to be verified. A mistyped request takes no serving node out.
 	admitted bool
+	// standIn means that the manager decides when it takes traffic.
+	standIn bool
 
 	asking             bool
 	next, failingSince time.Time
@@ -68,6 +70,7 @@ func (v *Verifier) Set(node *v1alpha1.IngressNode, ready []*corev1.Pod) {
 			p.address = object.Status.PodIPs[0].IP
 		}
 		p.subject = wanted.Revision != "" && object.Annotations[v1alpha1.RevisionAnnotation] == wanted.Revision
+		p.standIn = object.Labels[v1alpha1.ComponentLabel] == v1alpha1.ComponentStandIn
 		p.admitted = p.admitted || !p.subject && node.Spec.Attached
 		pods[object.Name] = p
 	}
@@ -75,13 +78,14 @@ func (v *Verifier) Set(node *v1alpha1.IngressNode, ready []*corev1.Pod) {
 }
 
 // Withholding reports whether the node has ready pods, and none of them may take traffic yet.
-func (v *Verifier) Withholding() bool {
+func (v *Verifier) Withholding() (withholding bool) {
 	for _, p := range v.pods {
-		if !p.subject || p.verified || p.admitted {
+		if !p.standIn && (!p.subject || p.verified || p.admitted) {
 			return false
 		}
+		withholding = withholding || !p.standIn
 	}
-	return len(v.pods) > 0
+	return withholding
 }
 
 // Due returns the attempts to start now. Done must answer each.

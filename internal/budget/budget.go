@@ -22,6 +22,8 @@ type Budget struct {
 	holder *release.Node
 	// exposed counts the nodes that run the update revision or are about to.
 	exposed int
+	// handsOver is whether any node is to be updated by a handover.
+	handsOver bool
 	// joiner is a node that has yet to serve for the first time.
 	joiner *release.Node
 }
@@ -47,6 +49,7 @@ func (b *Budget) Recount() {
 		}
 		if n.Selected {
 			b.zones[n.Zone].desired++
+			b.handsOver = b.handsOver || n.MayHandOver
 		}
 		if n.Serving() {
 			b.all.serving++
@@ -115,6 +118,9 @@ func (b *Budget) ClaimSlot(n *release.Node) bool {
 func (b *Budget) Trial() (nodes int, limited bool) {
 	if b.release.NeedsCanary() {
 		return b.release.Rolling.Canary.Size() - b.exposed, true
+	}
+	if b.handsOver {
+		return 1 - b.exposed, !b.release.Trusted() // Its budget may well be every node.
 	}
 	return b.Size() - b.exposed, !b.release.Trusted()
 }

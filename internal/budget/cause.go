@@ -59,10 +59,14 @@ func evicting(r *release.Release, n *release.Node) bool {
 			return true
 		}
 	}
-	return slices.ContainsFunc(n.Pods, func(pod *corev1.Pod) bool {
-		asked := model.EvictionRequested(pod)
-		return !asked.IsZero() && (model.Live(pod) || n.Signalled()) && !r.Reached(asked.Add(model.EvictionRequestLifetime))
-	})
+	requested := func(pod *corev1.Pod) bool { return (model.Live(pod) || n.Signalled()) && EvictionRequested(r, pod) }
+	return slices.ContainsFunc(n.Pods, requested) || slices.ContainsFunc(n.StandIns, requested)
+}
+
+// EvictionRequested reports whether someone still waits to evict a pod.
+func EvictionRequested(r *release.Release, pod *corev1.Pod) bool {
+	asked := model.EvictionRequested(pod)
+	return !asked.IsZero() && !r.Reached(asked.Add(model.EvictionRequestLifetime))
 }
 
 // stoppedByOthers reports whether the exit guard holds a node's last pod for a load balancer that the checker cannot
@@ -70,6 +74,6 @@ func evicting(r *release.Release, n *release.Node) bool {
 func stoppedByOthers(r *release.Release, n *release.Node) bool {
 	others := r.Signals
 	others.Checker = false
-	return others.Any() && !n.HasReadyPod() && slices.ContainsFunc(n.Pods, model.HeldByExitGuard) &&
+	return others.Any() && !n.HasReadyPod() && slices.ContainsFunc(slices.Concat(n.Pods, n.DivertedTo()), model.HeldByExitGuard) &&
 		(!n.Signalled() || n.Entry.Cause == v1alpha1.CauseEviction)
 }

@@ -20,11 +20,12 @@ type Turn struct {
 	portError, restarts *gate.Wait
 	// lackOnlySlot holds the nodes that could start if a slot were free.
 	lackOnlySlot map[*release.Node]bool
+	standIns     standIns
 }
 
 // Turn looks at what holds for all the nodes that are next.
 func (b *Budget) Turn() *Turn {
-	t := &Turn{budget: b, restarts: b.release.Restarts(), lackOnlySlot: map[*release.Node]bool{}}
+	t := &Turn{budget: b, restarts: b.release.Restarts(), lackOnlySlot: map[*release.Node]bool{}, standIns: b.countStandIns()}
 	var first, flying *release.Node
 	for _, n := range b.release.Nodes {
 		switch {
@@ -77,11 +78,12 @@ func (t *Turn) Admit(n *release.Node) *gate.Wait {
 	return nil
 }
 
+func behind(format string, args ...any) *gate.Wait {
+	return gate.For(v1alpha1.GateTurn, format, args...).EndsWith(gate.AnotherWait)
+}
+
 func (t *Turn) mayStart(n *release.Node) *gate.Wait {
 	b, update, removal, needsSlot := t.budget, n.Entry.Cause == v1alpha1.CauseUpdate, n.Entry.Cause == v1alpha1.CauseRemoval, NeedsSlot(n, n.Entry.Cause)
-	behind := func(format string, args ...any) *gate.Wait {
-		return gate.For(v1alpha1.GateTurn, format, args...).EndsWith(gate.AnotherWait)
-	}
 	switch {
 	case update && needsSlot && t.portError != nil:
 		return t.portError

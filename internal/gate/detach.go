@@ -5,6 +5,7 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/evidence"
@@ -101,10 +102,17 @@ func blindDetach(n Node, now time.Time) *Wait {
 
 func connectionsEnded(n Node, now time.Time) *Wait {
 	end := n.Entry.Times.Dropped.Add(n.LoadBalancer.DrainTimeout())
-	switch open, known := evidence.OpenConnections(n.report()); {
+	open, known := evidence.OpenConnections(n.report())
+	where := ptr.Deref(n.report().Traffic, v1alpha1.Traffic{}).Message
+	if n.Diversion != nil {
+		open, known, where = ptr.Deref(n.Diversion.OpenConnections, 0), n.Diversion.OpenConnections != nil, ""
+	}
+	switch {
 	case n.Checker == nil || n.Deleting || n.DrainsAtStop || known && open == 0:
 	case known:
-		return until(end, now, v1alpha1.GateConnections, fmt.Sprintf("%d connections are open%s and may finish", open, text.Aside(n.report().Traffic.Message)))
+		return until(end, now, v1alpha1.GateConnections, fmt.Sprintf("%d connections are open%s and may finish", open, text.Aside(where)))
+	case n.Diversion != nil:
+		return until(end, now, v1alpha1.GateConnections, "the old pod's connections are being counted")
 	case n.hasReadyPod():
 		return until(end, now, v1alpha1.GateConnections, "the health checker cannot count open connections, so they get all of drainTimeoutSeconds")
 	}

@@ -30,6 +30,8 @@ type Node struct {
 	Checker *Checker
 	// Backend is nil if the driver has nothing to say about this node.
 	Backend *Backend
+	// Diversion is what the checker's present report says of the stand-in of a handover, or nil.
+	Diversion *v1alpha1.DiversionReport
 	// Witness is the traffic of a node that serves.
 	Witness v1alpha1.TrafficState
 	// DrainsAtStop means that the pods will be told to end their connections when they are stopped.

@@ -41,12 +41,15 @@ type Source struct {
 func (s Source) Intents() []model.Intent {
 	intents := make([]model.Intent, 0, s.Release.Desired)
 	for _, n := range s.Release.Nodes {
-		present := !n.Abandoned() && (n.Selected || n.Deployment != nil || len(n.Pods) > 0)
-		if present || n.Deployment != nil || n.IngressNode != nil || len(n.PrePulls) > 0 || n.Object != nil && model.MarkedBy(n.Object, s.Release.Owner) {
+		present := !n.Abandoned() && (n.Selected || n.Deployment != nil || len(n.Pods)+len(n.StandIns) > 0)
+		if present || n.Deployment != nil || n.IngressNode != nil || len(n.PrePulls)+len(n.StandIns) > 0 || n.Object != nil && model.MarkedBy(n.Object, s.Release.Owner) {
 			intents = append(intents, model.Intent{Node: n.Node.Node, Present: present})
 			intent := &intents[len(intents)-1]
 			if present {
 				s.fill(intent, n)
+				s.handover(intent, n)
+			} else {
+				intent.RemoveStandIns = n.StandIns
 			}
 			if intent.Backend = s.nextBackend(n, intent); !present && intent.Backend != nil && (intent.Backend.State == v1alpha1.BackendDeregistered || s.givenUpOnDriver()) {
 				intent.Backend = nil
@@ -65,8 +68,9 @@ func (s Source) fill(intent *model.Intent, n *release.Node) {
 		intent.Path, intent.Countdown, intent.SlotExpected = n.Entry.Path, n.Entry.Countdown, s.SlotExpected[n]
 	}
 	if n.Signalled() {
-		intent.Signals, intent.Reserved = n.Entry.Signals, n.Entry.Reserved && !n.Parked()
+		intent.Signals = n.Entry.Signals
 	}
+	intent.Reserved = n.InFlight() && n.Entry.Reserved && !n.Parked() && !n.In(v1alpha1.NodeAttaching)
 	switch {
 	case permit.Replace:
 		intent.Template = cmp.Or(n.Assigned(), n.Running)
@@ -116,7 +120,7 @@ func (s Source) resync(n *release.Node) string {
 // rejectionPaused returns the RejectedAnnotation under which the node's Deployment is to have no pod, or "".
 func (s Source) rejectionPaused(n *release.Node) string {
 	r, said := s.Release, n.Workload.Rejection()
-	if said == "" || n.HasReadyPod() || r.Retried {
+	if said == "" || n.HasOwnReadyPod() || r.Retried {
 		return ""
 	}
 	noted := n.Deployment.Annotations[v1alpha1.RejectedAnnotation]

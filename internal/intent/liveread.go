@@ -1,6 +1,13 @@
 package intent
 
-import "github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/model"
+)
 
 // LiveRead names a node on which a stale cache could have misled the decision into harm.
 type LiveRead struct {
@@ -14,7 +21,10 @@ func (s Source) LiveReads() (reads []LiveRead) {
 	inPlace := func(entry *v1alpha1.NodeStatus) bool { return entry == nil || entry.Path == v1alpha1.PathInPlace }
 	for _, n := range s.Release.Nodes {
 		permit, clearing := s.Mover.Permit(n), n.Deployment != nil && n.Abandoned()
-		if n.Suspect || permit.Replace || permit.Vacate && n.Replicas() > 0 || clearing || milestonesOf(n.Entry) != milestonesOf(n.Stored) {
+		endsStandIn := !n.HasOwnReadyPod() && slices.ContainsFunc(n.StandIns, func(pod *corev1.Pod) bool {
+			return model.Live(pod) && pod != n.StandIn() && s.mayRemove(n, pod)
+		})
+		if n.Suspect || endsStandIn || permit.Replace || permit.Vacate && n.Replicas() > 0 || clearing || milestonesOf(n.Entry) != milestonesOf(n.Stored) {
 			reads = append(reads, LiveRead{n.Name, !n.Suspect && !clearing && n.Object != nil && inPlace(n.Entry) && inPlace(n.Stored)})
 		}
 	}

@@ -81,7 +81,8 @@ func (d *Draft) NeedsChecker(n *Node) bool {
 	if d.Frozen(n) {
 		return d.CheckerMark.On(n.Object)
 	}
-	return d.Signals.Checker || n.Entry != nil && n.Entry.Signals.Checker || len(n.LastReport().Probers) > 0 && len(n.Checkers) > 0
+	handsOver := n.MayHandOver || len(n.StandIns) > 0 || n.HandsOver()
+	return d.Signals.Checker || handsOver || n.Entry != nil && n.Entry.Signals.Checker || len(n.LastReport().Probers) > 0 && len(n.Checkers) > 0
 }
 
 // Frozen reports whether the spec must not reach a node.

@@ -1,6 +1,9 @@
 package ledger
 
 import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
@@ -69,6 +72,20 @@ func (n *Node) InFlight() bool { return n.Entry != nil && n.Entry.Phase != v1alp
 
 // Detaches reports whether the node's path leads out of the load balancer.
 func (n *Node) Detaches() bool { return n.Entry != nil && n.Entry.Path == v1alpha1.PathDetach }
+
+// HandsOver reports whether a stand-in is to serve while the node's pod is replaced.
+func (n *Node) HandsOver() bool { return n.Entry != nil && n.Entry.Path == v1alpha1.PathHandover }
+
+// Recreates reports whether the node's old pods go before its new ones come.
+func (n *Node) Recreates() bool { return n.Entry != nil && n.Entry.Path != v1alpha1.PathInPlace }
+
+// StandIn returns the pod that the node's entry names, or nil.
+func (n *Node) StandIn() *corev1.Pod {
+	if i := slices.IndexFunc(n.StandIns, func(pod *corev1.Pod) bool { return n.Entry != nil && pod.Name == n.Entry.StandIn }); i >= 0 {
+		return n.StandIns[i]
+	}
+	return nil
+}
 
 // Signalled reports whether the load balancer should be told to drop the node.
 func (n *Node) Signalled() bool { return n.InFlight() && n.Detaches() && !n.In(v1alpha1.NodeAttaching) }

@@ -25,6 +25,7 @@ import (
 	"github.com/mumoshu/ingress-daemonset-controller/internal/kubelet"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/lbdriver"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/model"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/pathtest"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/promcheck"
 )
 
@@ -128,6 +129,7 @@ func New(config *rest.Config, options Options, base ctrl.Options) (ctrl.Manager,
 		CallDriver:     lbdriver.New(mgr.GetAPIReader()).Call,
 		Query:          prometheus.Highest,
 		ReadLog:        kubelet.Logs{Pods: core}.Tail,
+		TestPath:       pathtest.Send,
 		CheckAdmission: enforced.Check,
 		Spawn:          func(call func()) { go call() },
 		Workers:        workers,

@@ -44,10 +44,22 @@ type Intent struct {
 	SlotExpected *metav1.MicroTime
 	// PrePull is the variant that a helper pod should try on the node's kubelet, or nil.
 	PrePull *revision.Variant
+	// StandIn is a pod to create, or nil, and RemoveStandIns are those that have done their job.
+	StandIn        *StandIn
+	RemoveStandIns []*corev1.Pod
+	// Diversion and PathTests are the checker's part in handovers.
+	Diversion *v1alpha1.Diversion
+	PathTests []v1alpha1.PathTest
 	// RemoveAdopted is whether the other workload's pods are to be deleted.
 	RemoveAdopted bool
 	// Backend is the next state of the node's record with the driver, or nil for none.
 	Backend *v1alpha1.Backend
+}
+
+// StandIn is the second pod of a handover.
+type StandIn struct {
+	Name    string
+	Variant *revision.Variant
 }
 
 // Question is something slow that the loop wants to know and does not wait for. One of the fields after Lane is set.
@@ -67,6 +79,8 @@ type Question struct {
 	Log *Crash
 	// IngressNode asks the driver to do what the state of its record says.
 	IngressNode *v1alpha1.IngressNode
+	// PathTest asks for one round of test connections to a node.
+	PathTest []v1alpha1.Endpoint
 	// Admission asks whether the API server enforces our webhook and policies.
 	Admission bool
 	// Query asks Prometheus for the highest value of a query.

@@ -30,6 +30,8 @@ type Node struct {
 	// Pods are the set's proxies and Adopted another workload's. Neither holds finished pods.
 	Pods, Adopted      []*corev1.Pod
 	PrePulls, Checkers []*corev1.Pod
+	// StandIns are the second pods of handovers, in any state.
+	StandIns []*corev1.Pod
 	// Finished are the set's proxies that have ended for good.
 	Finished []*corev1.Pod
 
@@ -43,6 +45,8 @@ type Node struct {
 	Conflict string
 	// Doomed is whether it has a taint that means a deadline.
 	Doomed bool
+	// MayHandOver is whether the spec asks for handovers here.
+	MayHandOver bool
 	// Drifted is whether someone else has changed the Deployment's template.
 	Drifted bool
 	// Running is what the Deployment makes, or nil if that is unknown, as after a drift.
@@ -56,6 +60,8 @@ func (n *Node) AddPod(pod *corev1.Pod) {
 	switch pod.Labels[v1alpha1.ComponentLabel] {
 	case v1alpha1.ComponentPrePull:
 		n.PrePulls = append(n.PrePulls, pod)
+	case v1alpha1.ComponentStandIn:
+		n.StandIns = append(n.StandIns, pod)
 	case v1alpha1.ComponentChecker:
 		n.Checkers = append(n.Checkers, pod)
 	case v1alpha1.ComponentProxy:
@@ -69,7 +75,7 @@ func (n *Node) AddPod(pod *corev1.Pod) {
 
 // Classify derives what follows from a node's objects. Call it again after replacing them.
 func (s *Snapshot) Classify(n *Node) {
-	for _, pods := range [][]*corev1.Pod{n.Pods, n.Adopted, n.Finished} {
+	for _, pods := range [][]*corev1.Pod{n.Pods, n.Adopted, n.Finished, n.StandIns} {
 		// A cache lists in any order, and a message that names "the first pod" must not change with it.
 		slices.SortFunc(pods, func(a, b *corev1.Pod) int { return cmp.Compare(a.Name, b.Name) })
 	}
@@ -84,6 +90,7 @@ func (s *Snapshot) Classify(n *Node) {
 		return
 	}
 	n.Update = s.Update.For(n.Object.Labels)
+	n.MayHandOver = s.HandsOver(n.Update) && !runsWindows(n.Object)
 	n.Doomed = slices.ContainsFunc(n.Object.Spec.Taints, func(taint corev1.Taint) bool {
 		return slices.Contains(deadlineTaints, taint.Key) || slices.Contains(s.Policy.DeadlineTaints, taint.Key)
 	})
@@ -99,9 +106,14 @@ func (s *Snapshot) Classify(n *Node) {
 // Places reports whether the set would run on a node if its template were this variant.
 func (s *Snapshot) Places(variant *revision.Variant, n *Node) bool {
 	present := n.Deployment != nil || len(n.Pods)+len(n.Adopted) > 0
-	noChecker := n.Object.Labels[corev1.LabelOSStable] == string(corev1.Windows) && s.Set.Spec.HasChecker() // It runs only on Linux.
+	noChecker := runsWindows(n.Object) && s.Set.Spec.HasChecker()
 	return !noChecker && revision.Selects(s.Set.Spec.NodeSelector, n.Object.Labels) && variant.MayStayOn(n.Object) &&
 		(present || variant.BarredBy(n.Object) == "" && !n.Doomed && !n.Terminating())
+}
+
+// runsWindows reports whether a node cannot run a checker.
+func runsWindows(node *corev1.Node) bool {
+	return node.Labels[corev1.LabelOSStable] == string(corev1.Windows)
 }
 
 // madeFrom falls back on a pod, so that a Deployment deleted without its pods is made again as it was.
@@ -154,6 +166,16 @@ func (n *Node) Held() bool {
 
 // HasReadyPod reports whether a proxy on the node may be answering requests. Promise 1 is about such nodes.
 func (n *Node) HasReadyPod() bool {
+	return n.HasOwnReadyPod() || slices.ContainsFunc(n.DivertedTo(), Answering)
+}
+
+// DivertedTo returns the stand-in that clients went to when the checker last reported, if there is one.
+func (n *Node) DivertedTo() []*corev1.Pod {
+	return slices.DeleteFunc(slices.Clone(n.StandIns), func(pod *corev1.Pod) bool { return !DivertedTo(n.LastReport(), pod) })
+}
+
+// HasOwnReadyPod leaves out a stand-in.
+func (n *Node) HasOwnReadyPod() bool {
 	return slices.ContainsFunc(n.Pods, Answering) || slices.ContainsFunc(n.Adopted, Answering)
 }
 

@@ -76,8 +76,12 @@ func (s *Snapshot) validateVariants() error {
 	spec := &s.Set.Spec
 	for _, n := range s.Nodes {
 		if n.Object != nil && revision.Selects(spec.NodeSelector, n.Object.Labels) {
-			if err := validateVariant(spec, s.Update.For(n.Object.Labels), n.Object); err != nil {
+			variant := s.Update.For(n.Object.Labels)
+			if err := validateVariant(spec, variant, n.Object); err != nil {
 				return err
+			}
+			if len(spec.Verify) > 0 && !spec.HasChecker() && !s.HandsOver(variant) {
+				return errors.New("spec.verify is sent by the health checker, and a set that does not hand over has none: set healthCheckNodePorts too, or remove verify")
 			}
 		}
 	}

@@ -8,15 +8,19 @@ import (
 // admitted passes when the node is prepared and its turn has come.
 func admitted(f *flight) (outcome, *gate.Wait) {
 	if w := f.checks.First(f.Node, f.preparations...); w != nil {
-		f.release.Record(f.Node.Node, w)
-		f.turn.KeepPlace(f.Node)
-		return "", w
+		return "", f.keepPlace(w)
 	}
 	if w := f.turn.Admit(f.Node); w != nil {
 		return "", w
 	}
 	f.Entry.Countdown, f.Entry.Before.Cordoned = 0, f.Object.Spec.Unschedulable
 	return passed, nil
+}
+
+func (f *flight) keepPlace(w *gate.Wait) *gate.Wait {
+	f.release.Record(f.Node.Node, w)
+	f.turn.KeepPlace(f.Node)
+	return w
 }
 
 // followCause follows a change in why a node is in flight. One mechanism serves every cause: they differ only in what
@@ -34,6 +38,7 @@ func (f *flight) followCause() {
 	case f.Signalled(), f.In(v1alpha1.NodeAttaching) && entry.Slot:
 		entry.Cause = cause
 		f.move(mustDetach)
+	case f.Workload.ClearOfPermits() != nil && f.HandsOver():
 	default:
 		f.move(withdrawn) // The load balancer may hold it, so it queues for the budget like any other.
 	}
@@ -53,7 +58,7 @@ func (f *flight) awaitNode(why string) (outcome, *gate.Wait) {
 	case entry.Cause == v1alpha1.CauseAutoscaler, f.Terminating():
 	case !f.Waived && !r.Reached(deadline) && entry.Slot:
 		return "", gate.For(v1alpha1.GateNode, "%s; it keeps its slot unless it is skipped or deleted", why).Until(deadline, r.Now)
-	case f.In(v1alpha1.NodeDetaching), f.In(v1alpha1.NodeAttaching):
+	case !f.In(v1alpha1.NodeUpdating) && !f.In(v1alpha1.NodeDetached):
 		return withdrawn, nil
 	}
 	entry.Slot = false

@@ -17,7 +17,7 @@ func (f *flight) signal() {
 		if report := f.Report(); report != nil && report.Traffic != nil {
 			entry.Before.AcceptingPorts, entry.Before.Traffic = report.AcceptingPorts, report.Traffic.State == v1alpha1.TrafficFlowing && f.HasReadyPod()
 		}
-		if len(entry.Before.AcceptingPorts) == 0 && entry.Signals.Checker && !f.HasReadyPod() {
+		if len(entry.Before.AcceptingPorts) == 0 && entry.Signals.Checker && !f.HasOwnReadyPod() {
 			entry.Before.AcceptingPorts = f.PortsOfItsPool()
 		}
 	}
@@ -42,7 +42,7 @@ func trafficLeft(f *flight) (outcome, *gate.Wait) {
 		// A detacher that missed the end of the last detach answers only when it is asked anew.
 	case !w.TimedOut(r.Now):
 		if _, why := Choose(r, budget.Candidate{Node: f.Node, Cause: f.Entry.Cause}); why != "" && r.Rolling.AsksForInPlace() {
-			w.Message += " (not updated in place, because " + why + ")"
+			w.Message += " (" + map[bool]string{true: "not handed over", false: "not updated in place"}[f.MayHandOver] + ", because " + why + ")"
 		}
 		return "", w
 	case w.Gate == v1alpha1.GateTimestamp || !update && f.Entry.Cause != v1alpha1.CauseRemoval:

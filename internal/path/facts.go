@@ -22,8 +22,7 @@ func (f *flight) detachGates() *gate.Wait {
 	facts := f.facts()
 	facts.Signals, facts.Room = missingSignal(f.Node, facts.Checker != nil), f.reserveRoom()
 	facts.Overdue = entry.Cause == v1alpha1.CauseDeletion && r.Reached(r.Set.DeletionTimestamp.Add(gate.DetachTimeout(r.LB, entry.Signals)))
-	// A held node keeps its pods. Only a pod with an exit guard lives on to hear a request.
-	facts.DrainsAtStop = r.Spec.Drain != nil && entry.Cause != v1alpha1.CauseHold && (r.Spec.Drain.OnStop || len(f.Adopted) == 0 && !slices.ContainsFunc(f.Pods, model.Unguarded))
+	facts.DrainsAtStop = f.drainsAtStop()
 	facts.Prompt = r.Changing() && r.Status.PromptRevision == r.Status.UpdateRevision
 	if entry.Signals.Driver && facts.Backend == nil && !r.Deleting() && r.WantedBackend(f.Node.Node.Node) != nil {
 		facts.Backend = &gate.Backend{}
@@ -33,6 +32,12 @@ func (f *flight) detachGates() *gate.Wait {
 		r.Status.PromptRevision = r.Status.UpdateRevision
 	}
 	return w
+}
+
+// drainsAtStop is false for a held node, which keeps its pods. Only a pod with an exit guard lives on to hear a request.
+func (f *flight) drainsAtStop() bool {
+	drain := f.release.Spec.Drain
+	return drain != nil && f.Entry.Cause != v1alpha1.CauseHold && (drain.OnStop || len(f.Adopted) == 0 && !slices.ContainsFunc(f.Pods, model.Unguarded))
 }
 
 // attachGates returns what the node waits for before it is back in its load balancer, or nil.

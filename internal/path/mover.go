@@ -72,7 +72,7 @@ func (m *Mover) Start(turn *budget.Turn) (queue []*release.Node) {
 	candidates, lookAhead := m.budget.Order(), false
 	if len(candidates) > 0 {
 		last, _ := Choose(m.release, candidates[len(candidates)-1])
-		lookAhead = last == v1alpha1.PathDetach
+		lookAhead = last != v1alpha1.PathInPlace
 	}
 	next := map[*release.Node]bool{}
 	for _, c := range m.budget.Next(candidates, lookAhead) {
@@ -95,9 +95,16 @@ func Enter(r *release.Release, c budget.Candidate) {
 	if c.Entry == nil {
 		c.Entry = &v1alpha1.NodeStatus{Name: c.Name, UID: c.Object.UID, Phase: v1alpha1.NodePreparing}
 	}
-	c.Entry.Cause, c.Entry.Revision, c.Entry.Countdown = c.Cause, "", 0
-	if c.Entry.Path, _ = Choose(r, c); c.Cause == v1alpha1.CauseUpdate {
-		c.Entry.Revision = c.Target.Name()
+	entry, revision := c.Entry, ""
+	if c.Cause == v1alpha1.CauseUpdate {
+		revision = c.Target.Name()
+	}
+	if revision != entry.Revision {
+		entry.StandIn, entry.NoStandIn = "", ""
+	}
+	entry.Cause, entry.Revision, entry.Countdown = c.Cause, revision, 0
+	if entry.Path, _ = Choose(r, c); !c.HandsOver() {
+		entry.StandIn = ""
 	}
 }
 
@@ -106,7 +113,7 @@ func (m *Mover) advance(f *flight) {
 		f.followCause()
 	}
 	for f.Entry != nil {
-		gates := tables[f.Entry.Path].phases[f.Entry.Phase].gates
+		gates := tables[f.Entry.Path][f.Entry.Phase].gates
 		if f.InFlight() && !f.Reachable() {
 			gates = func(f *flight) (outcome, *gate.Wait) { return f.awaitNode("it is NotReady") }
 		}
@@ -124,7 +131,7 @@ func (m *Mover) advance(f *flight) {
 // move is the one place where a node changes its phase.
 func (f *flight) move(result outcome) {
 	entry := f.Entry
-	next, listed := tables[entry.Path].phases[entry.Phase].next[result]
+	next, listed := tables[entry.Path][entry.Phase].next[result]
 	switch {
 	case !listed:
 		panic(fmt.Sprintf("the path %s has no outcome %s in the phase %s", entry.Path, result, entry.Phase))
@@ -138,7 +145,7 @@ func (f *flight) move(result outcome) {
 		f.signal()
 	case entry.Phase == v1alpha1.NodePreparing:
 		entry.Times.Started = f.release.Stamp()
-	case result != released:
+	case result != released && f.Detaches():
 		entry.Times.Detached = cmp.Or(entry.Times.Detached, f.release.Stamp())
 	}
 	if result == released || result == calledOff {
@@ -150,7 +157,7 @@ func (f *flight) move(result outcome) {
 
 // notePermit records that this reconcile may take the node's pods, or has a permit that lapsed unused made void.
 func (f *flight) notePermit() {
-	if f.Deployment != nil && (f.permit.Replace && f.Detaches() || f.permit.Vacate && f.Replicas() > 0) {
+	if f.Deployment != nil && (f.permit.Replace && f.Recreates() || f.permit.Vacate && f.Replicas() > 0) {
 		f.Entry.PermittedGeneration = f.Deployment.Generation
 	} else {
 		f.permit.Fence = f.Workload.PermitOutstanding()

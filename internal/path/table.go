@@ -43,35 +43,37 @@ type phase struct {
 	next  map[outcome]v1alpha1.NodePhase
 }
 
-type table struct {
-	// preparations are what an update must pass before it asks for a slot.
-	preparations []prepare.Check
-	phases       map[v1alpha1.NodePhase]phase
-}
+type table map[v1alpha1.NodePhase]phase
 
 // tables holds the paths. Detaching leads onto the detach path from any other.
 var tables = map[v1alpha1.Path]table{
 	v1alpha1.PathDetach: {
-		preparations: []prepare.Check{
-			prepare.CanDetach, prepare.Unowned, prepare.Preflight, prepare.RoomFound, prepare.WrapperImage, prepare.PrePulled, prepare.CheckerWatching, prepare.PortsKept,
-		},
-		phases: map[v1alpha1.NodePhase]phase{
-			v1alpha1.NodePreparing: {admitted, map[outcome]v1alpha1.NodePhase{passed: v1alpha1.NodeDetaching}},
-			v1alpha1.NodeDetaching: {trafficLeft, map[outcome]v1alpha1.NodePhase{
-				passed: v1alpha1.NodeUpdating, staysOut: v1alpha1.NodeDetached, released: v1alpha1.NodeUpdating, calledOff: v1alpha1.NodeAttaching, withdrawn: requeued,
-			}},
-			v1alpha1.NodeDetached:  {resting, map[outcome]v1alpha1.NodePhase{released: v1alpha1.NodeUpdating, mustDetach: v1alpha1.NodeDetaching}},
-			v1alpha1.NodeUpdating:  {podsReplaced, map[outcome]v1alpha1.NodePhase{passed: v1alpha1.NodeAttaching, mustDetach: v1alpha1.NodeDetaching}},
-			v1alpha1.NodeAttaching: {trafficBack, map[outcome]v1alpha1.NodePhase{passed: done, mustDetach: v1alpha1.NodeDetaching, withdrawn: requeued}},
-		},
+		v1alpha1.NodePreparing: {admitted, map[outcome]v1alpha1.NodePhase{passed: v1alpha1.NodeDetaching}},
+		v1alpha1.NodeDetaching: {trafficLeft, map[outcome]v1alpha1.NodePhase{
+			passed: v1alpha1.NodeUpdating, staysOut: v1alpha1.NodeDetached, released: v1alpha1.NodeUpdating, calledOff: v1alpha1.NodeAttaching, withdrawn: requeued,
+		}},
+		v1alpha1.NodeDetached:  {resting, map[outcome]v1alpha1.NodePhase{released: v1alpha1.NodeUpdating, mustDetach: v1alpha1.NodeDetaching}},
+		v1alpha1.NodeUpdating:  {podsReplaced, map[outcome]v1alpha1.NodePhase{passed: v1alpha1.NodeAttaching, mustDetach: v1alpha1.NodeDetaching}},
+		v1alpha1.NodeAttaching: {trafficBack, map[outcome]v1alpha1.NodePhase{passed: done, mustDetach: v1alpha1.NodeDetaching, withdrawn: requeued}},
 	},
 	v1alpha1.PathInPlace: {
-		preparations: []prepare.Check{prepare.Unowned, prepare.Preflight, prepare.RoomFound, prepare.WrapperImage, prepare.PrePulled, prepare.PortsKept},
-		phases: map[v1alpha1.NodePhase]phase{
-			v1alpha1.NodePreparing: {admitted, map[outcome]v1alpha1.NodePhase{passed: v1alpha1.NodeUpdating}},
-			v1alpha1.NodeUpdating:  {podsSurged, map[outcome]v1alpha1.NodePhase{passed: done, mustDetach: v1alpha1.NodeDetaching, withdrawn: requeued}},
-		},
+		v1alpha1.NodePreparing: {admitted, map[outcome]v1alpha1.NodePhase{passed: v1alpha1.NodeUpdating}},
+		v1alpha1.NodeUpdating:  {podsSurged, map[outcome]v1alpha1.NodePhase{passed: done, mustDetach: v1alpha1.NodeDetaching, withdrawn: requeued}},
 	},
+	v1alpha1.PathHandover: {
+		v1alpha1.NodePreparing: {standInProved, map[outcome]v1alpha1.NodePhase{passed: v1alpha1.NodeDiverting}},
+		v1alpha1.NodeDiverting: {clientsDiverted, map[outcome]v1alpha1.NodePhase{passed: v1alpha1.NodeUpdating, withdrawn: requeued}},
+		v1alpha1.NodeUpdating:  {podReplacedBehindStandIn, map[outcome]v1alpha1.NodePhase{passed: done, withdrawn: requeued}},
+	},
+}
+
+// preparations are what an update must pass before it asks for a slot, or starts a stand-in.
+var preparations = map[v1alpha1.Path][]prepare.Check{
+	v1alpha1.PathDetach: {
+		prepare.CanDetach, prepare.Unowned, prepare.Preflight, prepare.RoomFound, prepare.WrapperImage, prepare.PrePulled, prepare.CheckerWatching, prepare.PortsKept,
+	},
+	v1alpha1.PathInPlace:  {prepare.Unowned, prepare.Preflight, prepare.RoomFound, prepare.WrapperImage, prepare.PrePulled, prepare.PortsKept},
+	v1alpha1.PathHandover: {prepare.Preflight, prepare.WrapperImage, prepare.CheckerUp, prepare.PortsKept},
 }
 
 // Preparations returns what a node must pass before it may start on a path.
@@ -82,14 +84,20 @@ func Preparations(path v1alpha1.Path, cause v1alpha1.Cause) []prepare.Check {
 	case cause != v1alpha1.CauseUpdate:
 		return []prepare.Check{prepare.CheckerWatching}
 	}
-	return tables[path].preparations
+	return preparations[path]
 }
 
-// Choose returns the path by which a node reaches its target. why says what rules out an update in place, if anything does.
+// Choose returns the path by which a node reaches its target. why says what keeps it from serving throughout, if anything does.
 func Choose(r *release.Release, c budget.Candidate) (path v1alpha1.Path, why string) {
 	annotates := r.Signals.Node != nil || r.Signals.Deployment != nil
 	if c.Cause != v1alpha1.CauseUpdate || r.Rolling.AsksForDetach() || c.BackendMoved || annotates && !r.Rolling.AsksForInPlace() {
 		return v1alpha1.PathDetach, ""
+	}
+	if c.MayHandOver && c.Target != nil {
+		if why = c.NoHandover(); why == "" {
+			return v1alpha1.PathHandover, ""
+		}
+		return v1alpha1.PathDetach, why
 	}
 	pods := c.Workload.PodsFor(c.Target)
 	unavailable, surge := r.Rolling.PodLimits(pods)

@@ -20,14 +20,14 @@ func TestEveryPhaseOfEveryPathLeadsOutOfTheLedger(t *testing.T) {
 			if from == done || from == requeued || slices.Contains(seen, from) {
 				return from == done
 			}
-			row, listed := tables[path].phases[from]
+			row, listed := tables[path][from]
 			require.True(t, listed, "%s leads to %s, which it does not have", name, from)
 			for _, next := range row.next {
 				found = leaves(path, next, append(seen, from)) || found
 			}
 			return found
 		}
-		for phase := range tables[name].phases {
+		for phase := range tables[name] {
 			assert.True(t, leaves(name, phase, nil), "%s, from %s", name, phase)
 		}
 	}

@@ -60,7 +60,7 @@ func (f *flight) retarget() (pending bool, taint string) {
 	case (entry.Slot || !r.Spec.Paused) && f.budget.MayExpose(f.Node) && f.checks.First(f.Node, prepare.Unowned, prepare.Preflight, prepare.PortsKept) == nil:
 		f.budget.Expose(f.Node, f.Target.Name())
 		entry.Revision = f.Target.Name()
-	case good != nil && (!f.HasReadyPod() || f.Detaches()) && f.PodsFailed() != "":
+	case good != nil && (!f.HasReadyPod() || f.Recreates()) && f.PodsFailed() != "":
 		entry.Revision = good.Name() // The newest revision cannot come here yet, and this one does not work.
 	}
 	assigned := f.Assigned()
@@ -82,7 +82,7 @@ func (f *flight) awaitPods() (w *gate.Wait) {
 		return nil // It goes back in with the pods that it had.
 	}
 	old := f.awaitOldPods()
-	if old != nil && f.Detaches() && f.Entry.Revision != "" {
+	if old != nil && f.Recreates() && f.Entry.Revision != "" {
 		times.Replacing = nil
 		return old // The deadline starts when the old pods are gone, however long their grace period.
 	}
@@ -100,7 +100,7 @@ func (f *flight) awaitPods() (w *gate.Wait) {
 func (f *flight) awaitOldPods() *gate.Wait {
 	pod := f.Workload.OldPod()
 	// Beside new pods, an old one holds up the rollout for its own grace period at most.
-	if pod == nil || !f.Detaches() && f.Workload.Replaced() && f.release.Reached(pod.DeletionTimestamp.Add(-time.Duration(prestop.AddedSeconds(&pod.ObjectMeta))*time.Second)) {
+	if pod == nil || !f.Recreates() && f.Workload.Replaced() && f.release.Reached(pod.DeletionTimestamp.Add(-time.Duration(prestop.AddedSeconds(&pod.ObjectMeta))*time.Second)) {
 		return nil
 	}
 	return f.Workload.AwaitExit("the old pod " + pod.Name + " has yet to exit")

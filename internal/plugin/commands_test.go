@@ -41,7 +41,9 @@ func TestCommands(t *testing.T) {
 func statusServesAPipeline(t *testing.T, c *scene) {
 	assert.Regexp(t, `node-4 +\w{10} +Serving +- +1/1 up`, c.run(0, "status"))
 	assert.Contains(t, c.run(1, "status other"), "has no set other")
-	assert.Contains(t, c.run(0, "doctor ids/edge"), "10.0.0.5")
+	diagnosis := c.run(2, "doctor ids/edge") // Neither the policies nor the webhook are installed here.
+	assert.Regexp(t, `(?s)10.0.0.5.*ingress-daemonset-deletion is not in force.*does not reach the eviction webhook`, diagnosis)
+	assert.NotContains(t, diagnosis, "Nothing unsafe")
 	var b board.Board
 	require.NoError(t, json.Unmarshal([]byte(c.run(0, "status -w -o json")), &b))
 	assert.Len(t, b.Nodes, 4)

@@ -69,15 +69,15 @@ func abortable(set *v1alpha1.IngressDaemonSet) error {
 func retriable(set *v1alpha1.IngressDaemonSet) error {
 	status := &set.Status
 	reason, message := status.Stall()
-	if status.FailedRevision != "" || status.Halt != nil {
+	if status.FailedRevision != "" || status.Halt != nil || status.Handover.Failure != "" && status.UpdateRevision != status.CurrentRevision {
 		return nil
 	}
 	if reason == "" {
 		return fmt.Errorf("nothing to retry: no revision of %s has failed, and no detach has timed out", set.Name)
 	}
-	// A retry also gives the nodes in flight their progress deadline anew, and asks a detacher again.
+	// A retry also gives the nodes in flight their progress deadline anew, asks a detacher again, and starts a stand-in again.
 	if slices.ContainsFunc(status.Nodes, func(n v1alpha1.NodeStatus) bool {
-		return reason == v1alpha1.ReasonPodsNotReady && n.Times.Replacing != nil ||
+		return reason == v1alpha1.ReasonPodsNotReady && n.Times.Replacing != nil || reason == v1alpha1.ReasonNoDetachSignal && n.NoStandIn != "" ||
 			reason == v1alpha1.ReasonDetachTimedOut && n.Cause == v1alpha1.CauseUpdate && n.WaitingFor == v1alpha1.GateTimestamp
 	}) {
 		return nil

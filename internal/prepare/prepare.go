@@ -4,6 +4,7 @@ package prepare
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -28,11 +29,13 @@ type Checks struct {
 	budget  *budget.Budget
 	// repull holds the nodes whose pre-pull pod is to be made anew.
 	repull map[*release.Node]bool
+	// pathTests holds what each node's checker is to send for other nodes.
+	pathTests map[*release.Node][]v1alpha1.PathTest
 }
 
 // New returns the checks for a release.
 func New(r *release.Release, b *budget.Budget) *Checks {
-	return &Checks{release: r, budget: b, repull: map[*release.Node]bool{}}
+	return &Checks{release: r, budget: b, repull: map[*release.Node]bool{}, pathTests: map[*release.Node][]v1alpha1.PathTest{}}
 }
 
 // First returns the wait of the first check that does not pass, or nil.
@@ -51,8 +54,15 @@ func CanDetach(c *Checks, n *release.Node) *gate.Wait {
 	if unavailable, _ := c.release.Rolling.PodLimits(pods); c.release.Signals.Any() || unavailable >= int(pods) || !n.HasReadyPod() {
 		return nil
 	}
-	return gate.For(v1alpha1.GateSignals, "the node must leave the load balancer to be updated, and nothing would tell it: "+
-		"set healthCheckNodePorts or another signal, or accept failed requests with maxUnavailablePodsPerNodes: %d", pods).Stalls(v1alpha1.ReasonNoDetachSignal)
+	var why, remedy string
+	if n.MayHandOver {
+		why = " (no handover, because " + n.NoHandover() + ")"
+		remedy = fmt.Sprintf("mend that and run \"kubectl ids retry %s\", ", c.release.Set.Name)
+	} else if n.Target.Template.Spec.HostNetwork && c.release.Rolling.Handover == "" && !c.release.Rolling.AsksForDetach() {
+		remedy = "set handover to HostNetwork, "
+	}
+	return gate.For(v1alpha1.GateSignals, "the node must leave the load balancer to be updated%s, and nothing would tell it: "+
+		"%sset healthCheckNodePorts or another signal, or accept failed requests with maxUnavailablePodsPerNodes: %d", why, remedy, pods).Stalls(v1alpha1.ReasonNoDetachSignal)
 }
 
 // Unowned waits for the user to free the adopted pods, or their owner would put back each one that we remove.
@@ -83,14 +93,18 @@ func Preflight(c *Checks, n *release.Node) *gate.Wait {
 
 // RoomFound asks whether a pod that needs more than the one that runs would be scheduled once that has gone.
 func RoomFound(c *Checks, n *release.Node) *gate.Wait {
+	return c.roomFor(n.Workload.PodsFor(n.Target), n)
+}
+
+func (c *Checks) roomFor(pods int32, n *release.Node) *gate.Wait {
 	if !n.Target.ChangeFrom(n.Running).Room {
 		return nil
 	}
-	question := model.Preflight{Room: n.Workload.PodsFor(n.Target)}
-	for _, pod := range slices.Concat(n.Pods, n.Adopted, n.PrePulls) {
+	question := model.Preflight{Room: pods}
+	for _, pod := range slices.Concat(n.Pods, n.Adopted, n.PrePulls, n.StandIns) {
 		question.Leaving = append(question.Leaving, pod.Name)
 	}
-	return c.ask("room/"+n.Name+"/"+n.Target.Name()+"/"+n.Target.Overrides, n, question)
+	return c.ask(fmt.Sprintf("room/%s/%s/%s/%d", n.Name, n.Target.Name(), n.Target.Overrides, pods), n, question)
 }
 
 func (c *Checks) ask(id string, n *release.Node, question model.Preflight) *gate.Wait {

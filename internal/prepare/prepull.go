@@ -18,14 +18,15 @@ import (
 // pullValidFor is how long a pull shows that the registry is up, for an image that is pulled again at every start.
 const pullValidFor = time.Minute
 
-// ToPull returns the variant that a helper pod should try on the node's kubelet, or nil. In place, the surge pod does that.
+// ToPull returns the variant that a helper pod should try on the node's kubelet, or nil. In place, the surge pod
+// does that, and in a handover the stand-in once it is started.
 func (c *Checks) ToPull(n *release.Node) *revision.Variant {
 	r := c.release
-	if !n.In(v1alpha1.NodePreparing) || n.Entry.Cause != v1alpha1.CauseUpdate || !r.Rolling.PullsAhead() || r.Failed() || c.repull[n] {
+	if !n.In(v1alpha1.NodePreparing) || n.Entry.Cause != v1alpha1.CauseUpdate || !r.Rolling.PullsAhead() || r.Failed() || c.repull[n] || n.Entry.StandIn != "" {
 		return nil
 	}
 	unavailable, _ := r.Rolling.PodLimits(n.Workload.PodsFor(n.Target))
-	if change := n.Target.ChangeFrom(n.Running); !n.Detaches() && unavailable == 0 || len(change.Pulls) == 0 && (!change.Kubelet || !n.Target.HasOwnImage()) {
+	if change := n.Target.ChangeFrom(n.Running); !n.Recreates() && unavailable == 0 || len(change.Pulls) == 0 && (!change.Kubelet || !n.Target.HasOwnImage()) {
 		return nil
 	}
 	// A new manager asks the preflight again, and a pull that is under way need not start over for that.
@@ -78,6 +79,11 @@ func prePullFault(pod *corev1.Pod, warning string) *gate.Wait {
 		return gate.For(v1alpha1.GateImages, "pod %s cannot run to pull the images: %s%s; make room and delete it, or set prePull to false", pod.Name, scheduled.Message, pod.Status.Message).
 			StallsAfter(time.Minute, v1alpha1.ReasonImagePullFailed, "")
 	}
+	return setupFault(pod, warning)
+}
+
+// setupFault says what keeps the kubelet from starting a pod's containers, or returns nil.
+func setupFault(pod *corev1.Pod, warning string) *gate.Wait {
 	for _, container := range pod.Status.ContainerStatuses {
 		if state := container.State.Waiting; model.CannotPull(state) {
 			return gate.For(v1alpha1.GateImages, "cannot pull %s: %s: %s", container.Image, state.Reason, state.Message).Stalls(v1alpha1.ReasonImagePullFailed)

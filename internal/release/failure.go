@@ -17,7 +17,7 @@ import (
 func (r *Release) detectFailure() {
 	for _, n := range r.Nodes {
 		if r.Retried && n.Entry != nil {
-			n.Entry.Times.Replacing = nil
+			n.Entry.Times.Replacing, n.Entry.NoStandIn = nil, ""
 		}
 	}
 	if r.Deleting() || r.Status.CurrentRevision == "" {
@@ -35,6 +35,8 @@ func (r *Release) detectFailure() {
 			r.failOn(n, model.Rejection(n.PrePulls[i]), nil)
 		case n.OnTrial() && n.PodsFailed() != "" && n.blame() == theRevision:
 			r.failOn(n, n.PodsFailed(), n.Workload.CrashLoop())
+		default:
+			r.detectStandInFailure(n)
 		}
 	}
 }

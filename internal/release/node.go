@@ -32,6 +32,8 @@ func (n *Node) Eligible() bool { return n.Selected && n.Skipped == "" }
 // judged reports whether what happens on the node says anything about its revision.
 func (n *Node) judged() bool { return n.Eligible() && !n.Parked() }
 
+func (n *Node) hasChecker() bool { return n.release.Signals.Checker || n.MayHandOver }
+
 // Outdated reports whether the node needs an update, for its pods or for its record with the driver.
 func (n *Node) Outdated() bool {
 	return n.Deployment != nil && n.Target != nil && (!n.Runs(n.Target) || n.BackendMoved)

@@ -70,9 +70,9 @@ func (n *Node) Abandoned() bool {
 	case n.Orphaned:
 		return false
 	case n.release.Deleting():
-		return len(n.Pods) == 0 || !n.Reachable()
+		return len(n.Pods)+len(n.StandIns) == 0 || !n.Reachable()
 	}
-	return len(n.Pods) == 0 && (n.Leaving() || !n.Selected && n.Deployment == nil)
+	return len(n.Pods)+len(n.StandIns) == 0 && (n.Leaving() || !n.Selected && n.Deployment == nil)
 }
 
 // LetGoOfRetained looks ahead to when the revision has proved itself, and the nodes that it does not select are removed.

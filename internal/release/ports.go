@@ -45,7 +45,7 @@ func trafficOn(n *Node, port v1alpha1.TrafficPort) string {
 		return fmt.Sprintf("which has traffic: %d connections on %s were open or had lately closed", report.PortsInUse[i].Connections, n.Name)
 	case i >= 0:
 		return "which has had traffic on " + n.Name + " in the last ten minutes"
-	case !n.release.Signals.Checker, evidence.StateOf(report) == v1alpha1.TrafficBlind:
+	case !n.hasChecker(), evidence.StateOf(report) == v1alpha1.TrafficBlind:
 		return "and no health checker can see whether it has traffic on " + n.Name
 	}
 	return ""

@@ -68,6 +68,7 @@ func (r *Release) followSpec() {
 	if r.Update != nil && r.Update.Name != status.UpdateRevision {
 		status.UpdateRevision = r.Update.Name
 		status.ProvenRevision, status.MayDropPorts, status.FailedRevision, status.Failure, status.Canary = "", "", "", nil, nil
+		status.Handover = v1alpha1.HandoverStatus{}
 	}
 	if status.Halt != nil && status.Halt.Generation != r.Set.Generation {
 		status.Halt = nil
@@ -89,7 +90,7 @@ func (r *Release) followRequests() {
 		if status.Halt == nil {
 			status.FailedRevision, status.Failure = "", nil
 		}
-		status.Halt, r.Retried = nil, true
+		status.Halt, status.Handover, r.Retried = nil, v1alpha1.HandoverStatus{}, true
 	}
 	if fresh(v1alpha1.PromoteAnnotation, &status.Requests.Promote) && !r.Failed() {
 		status.MayDropPorts = status.UpdateRevision
@@ -155,5 +156,5 @@ func (n *Node) mustGoBack() bool {
 		// A pod that the kubelet rejects leaves nothing to inspect, and its Deployment would make another without end.
 		return n.OnTrial() && n.Workload.Rejection() != ""
 	}
-	return n.OnTrial() && (n.release.rollsBackAll() || n.Workload.CrashLoop() != nil) || n.Drifted || !n.HasReadyPod() || n.In(v1alpha1.NodeUpdating)
+	return n.OnTrial() && (n.release.rollsBackAll() || n.Workload.CrashLoop() != nil) || n.Drifted || !n.HasOwnReadyPod() || n.In(v1alpha1.NodeUpdating)
 }

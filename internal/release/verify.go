@@ -23,7 +23,7 @@ func (n *Node) NotWorking() string {
 		return "the new pod fails spec.verify: " + report.VerifyFailure.Message
 	case unverified:
 		return "the health checker is sending the requests of spec.verify"
-	case !n.In(v1alpha1.NodeUpdating) || !n.Entry.Signals.Checker:
+	case !n.In(v1alpha1.NodeUpdating) || !n.Entry.Signals.Checker && !n.HandsOver():
 		return ""
 	case !checkerSeesPods(n):
 		return "the health checker has yet to see the new pods"
@@ -58,7 +58,7 @@ func (n *Node) unproven() string {
 // verifies reports whether the node's pods must answer spec.verify. Those of the last good revision need not, or a
 // request that only the new one knows would keep a rollback from ending.
 func (n *Node) verifies() bool {
-	return len(n.release.Spec.Verify) > 0 && n.release.Signals.Checker && n.Running != nil && n.Running.Name() == n.unproven()
+	return len(n.release.Spec.Verify) > 0 && n.hasChecker() && n.Running != nil && n.Running.Name() == n.unproven()
 }
 
 // Verification returns what the node's checker should ask, from when a revision is on its way to the node, or nil.

@@ -57,7 +57,7 @@ func deploymentWrites(s *model.Snapshot, intent *model.Intent) []Write {
 	reshape := func(from *appsv1.Deployment) []Write {
 		return change(s.Set, from, func(after *appsv1.Deployment) { shape(after, s.Set, intent) })
 	}
-	if takesPods := intent.Replicas == 0 || needsTemplate(intent) && intent.Path == v1alpha1.PathDetach; takesPods {
+	if takesPods := intent.Replicas == 0 || needsTemplate(intent) && intent.Path != v1alpha1.PathInPlace; takesPods {
 		if deletions := stopInOwnTime(s.Set, intent.Node); len(deletions) > 0 {
 			// The fence's precondition shows that no other leader has withdrawn the permit for these pods.
 			fenced := before.DeepCopy()
@@ -95,7 +95,7 @@ func needsTemplate(intent *model.Intent) bool {
 
 // needsRecreate is for an update that began in place, found no room and has been detached since.
 func needsRecreate(intent *model.Intent) bool {
-	return intent.Template != nil && intent.Path == v1alpha1.PathDetach && intent.Node.Deployment.Spec.Strategy.Type != appsv1.RecreateDeploymentStrategyType
+	return intent.Template != nil && intent.Path != v1alpha1.PathInPlace && intent.Node.Deployment.Spec.Strategy.Type != appsv1.RecreateDeploymentStrategyType
 }
 
 // NewDeployment returns the write that creates a node's Deployment.
@@ -170,7 +170,7 @@ func stampVariant(annotations map[string]string, variant *revision.Variant) {
 
 // strategy keeps a ready pod on a node that is updated in place, even if the spec's limits have changed since it began.
 func strategy(set *v1alpha1.IngressDaemonSet, path v1alpha1.Path, replicas int32) appsv1.DeploymentStrategy {
-	if path == v1alpha1.PathDetach {
+	if path != v1alpha1.PathInPlace {
 		return appsv1.DeploymentStrategy{Type: appsv1.RecreateDeploymentStrategyType}
 	}
 	unavailable, surge := set.Spec.UpdateStrategy.RollingUpdate.PodLimits(replicas)

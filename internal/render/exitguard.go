@@ -91,11 +91,11 @@ func NeedsWrapper(set *v1alpha1.IngressDaemonSet, variant *revision.Variant) boo
 }
 
 // addExitGuard makes every container ask the node's checker before it stops. A container has only one preStop hook, so
-// the guard takes that place and then runs what was there.
-func addExitGuard(template *corev1.PodTemplateSpec, set *v1alpha1.IngressDaemonSet, intent *model.Intent) {
+// the guard takes that place and then runs what was there. Pods that the checker need not tell apart have one identity.
+func addExitGuard(template *corev1.PodTemplateSpec, set *v1alpha1.IngressDaemonSet, checkerPod *corev1.PodSpec, identity ...string) {
 	pod, added := &template.Spec, exitGuardSeconds(&set.Spec)
 	// The set's UID keeps the token from anyone who cannot read the pod.
-	token := v1alpha1.Hash(string(set.UID), intent.Node.Name, intent.Template.Name(), intent.Template.Overrides)
+	token := v1alpha1.Hash(append([]string{string(set.UID)}, identity...)...)
 	template.Annotations[v1alpha1.ExitGuardAnnotation] = token
 	template.Annotations[v1alpha1.ExitGuardSecondsAnnotation] = strconv.FormatInt(added, 10)
 
@@ -123,7 +123,7 @@ func addExitGuard(template *corev1.PodTemplateSpec, set *v1alpha1.IngressDaemonS
 		})
 	}
 	if wrapped != nil {
-		addWrapper(pod, intent.CheckerPod, wrapped, "--namespace="+set.Namespace, "--set="+set.Name, "--token="+token, fmt.Sprintf("--limit=%ds", added))
+		addWrapper(pod, checkerPod, wrapped, "--namespace="+set.Namespace, "--set="+set.Name, "--token="+token, fmt.Sprintf("--limit=%ds", added))
 	}
 }
 

@@ -56,6 +56,7 @@ func ingressNodeSpec(s *model.Snapshot, intent *model.Intent) v1alpha1.IngressNo
 		spec.Verify = intent.Verify
 	}
 	spec.WatchTraffic, spec.Backend = intent.WatchTraffic, intent.Backend
+	spec.Diversion, spec.PathTests = intent.Diversion, intent.PathTests
 	spec.Countdown, spec.SlotExpected = intent.Countdown, intent.SlotExpected
 	return spec
 }

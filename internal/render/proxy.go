@@ -9,6 +9,7 @@ import (
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/model"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/revision"
 )
 
 const (
@@ -18,9 +19,20 @@ const (
 	evictDaemonAnnotation = "cluster-autoscaler.kubernetes.io/enable-ds-eviction"
 )
 
-// proxyTemplate makes the user's pod behave as a DaemonSet's would on one node.
 func proxyTemplate(set *v1alpha1.IngressDaemonSet, intent *model.Intent) corev1.PodTemplateSpec {
 	node, variant := intent.Node.Name, intent.Template
+	template := placedTemplate(set, node, variant)
+	switch {
+	case intent.CheckerPod != nil:
+		addExitGuard(&template, set, intent.CheckerPod, node, variant.Name(), variant.Overrides)
+	case !variant.BindsNode():
+		sleepBeforeStop(&template.Spec)
+	}
+	return template
+}
+
+// placedTemplate makes the user's pod behave as a DaemonSet's would on one node.
+func placedTemplate(set *v1alpha1.IngressDaemonSet, node string, variant *revision.Variant) corev1.PodTemplateSpec {
 	template := corev1.PodTemplateSpec{
 		ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{}, Annotations: map[string]string{daemonPodAnnotation: "true", evictDaemonAnnotation: "true"}},
 		Spec:       *variant.Template.Spec.DeepCopy(),
@@ -32,12 +44,6 @@ func proxyTemplate(set *v1alpha1.IngressDaemonSet, intent *model.Intent) corev1.
 	stampVariant(template.Annotations, variant)
 	template.Spec.Tolerations = slices.Clone(variant.Tolerations)
 	pin(&template.Spec, node)
-	switch {
-	case intent.CheckerPod != nil:
-		addExitGuard(&template, set, intent)
-	case !variant.BindsNode():
-		sleepBeforeStop(&template.Spec)
-	}
 	return template
 }
 

@@ -36,7 +36,8 @@ type Write struct {
 
 // Node returns the writes for one node. Each follows from the ledger alone, so their order does not matter.
 func Node(s *model.Snapshot, intent *model.Intent) []Write {
-	writes := slices.Concat(ingressNodeWrites(s, intent), markWrites(s, intent), deploymentWrites(s, intent), prePullWrites(s, intent), karpenterWrites(s, intent))
+	writes := slices.Concat(ingressNodeWrites(s, intent), markWrites(s, intent), deploymentWrites(s, intent), prePullWrites(s, intent), standInWrites(s, intent),
+		karpenterWrites(s, intent))
 	// A Deployment that recreates its pods starts none while a finished one lies about. A DaemonSet removes them too.
 	for _, pod := range intent.Node.Finished {
 		writes = append(writes, remove(pod)...)

@@ -196,7 +196,7 @@ func (r Reader) RefreshPods(ctx context.Context, set *v1alpha1.IngressDaemonSet,
 		return err
 	}
 	for _, n := range nodes {
-		n.Pods, n.PrePulls, n.Finished = nil, nil, nil
+		n.Pods, n.PrePulls, n.StandIns, n.Finished = nil, nil, nil, nil
 	}
 	for i := range pods.Items {
 		byHash[pods.Items[i].Labels[v1alpha1.NodeLabel]].AddPod(&pods.Items[i])

@@ -101,3 +101,18 @@ func brokenPods(_ *release.Release, n *release.Node) *State {
 	}
 	return nil
 }
+
+// stuckStandIn reports a stand-in that the checker does not release, long after the node's own pod became ready.
+func stuckStandIn(r *release.Release, n *release.Node) *State {
+	standIn, own := slices.IndexFunc(n.StandIns, model.Live), slices.IndexFunc(n.Pods, model.Answering)
+	if n.Entry != nil || standIn < 0 || own < 0 {
+		return nil
+	}
+	pod := n.StandIns[standIn]
+	since := alarm.Latest(pod.CreationTimestamp.Time, model.PodCondition(n.Pods[own], corev1.ContainersReady).LastTransitionTime.Time)
+	if !r.Reached(since.Add(r.Spec.ProgressDeadline() + r.Spec.MinReadySeconds.Duration() + gate.CheckerPatience)) {
+		return nil
+	}
+	return stalled(v1alpha1.ReasonCheckerUnavailable, fmt.Sprintf("%s: the health checker keeps clients with the stand-in %s; see whether the node's own pod accepts connections, or %s",
+		n.Name, pod.Name, r.CheckerAdvice()))
+}

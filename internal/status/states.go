@@ -25,7 +25,7 @@ func stateOf(r *release.Release, listed []*release.Node) *State {
 	if n := r.Find(func(n *release.Node) bool { return n.Entry != nil && n.Stall != "" && !n.Waived }); n != nil {
 		return stalled(n.Stall, describe(n))
 	}
-	if state := cmp.Or(onAnyNode(r, brokenChecker), onAnyNode(r, brokenPods), awaitingUser(r), rollingOut(listed), paused(r)); state != nil {
+	if state := cmp.Or(onAnyNode(r, brokenChecker), onAnyNode(r, brokenPods), onAnyNode(r, stuckStandIn), awaitingUser(r), rollingOut(listed), paused(r)); state != nil {
 		return state
 	}
 	hash := render.CheckerHash(r.Snapshot)
@@ -105,6 +105,8 @@ func unsettled(r *release.Release, n *release.Node, checkerHash string) string {
 		return "it waits for room in the ledger"
 	case n.Replicas() != n.Workload.PodsFor(n.Running):
 		return "its Deployment is being scaled"
+	case slices.ContainsFunc(n.StandIns, model.Live):
+		return "its stand-in is handing the clients back"
 	case !r.Signals.Checker:
 	case n.Report() == nil || n.IngressNode.Spec.WatchTraffic || !slices.Equal(n.IngressNode.Spec.HealthPorts, r.Spec.HealthCheckNodePorts) || n.IngressNode.Spec.AgentPort != r.LB.AgentCheckPort:
 		return "its health checker has yet to take in a change"

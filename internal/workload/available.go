@@ -27,7 +27,7 @@ func (d Deployment) Unavailable() string {
 	}
 	var available int32
 	for _, pod := range n.Pods {
-		if d.IsNew(pod) && d.available(pod) {
+		if d.IsNew(pod) && d.Available(pod) {
 			available++
 		}
 	}
@@ -40,7 +40,7 @@ func (d Deployment) Unavailable() string {
 		return why + ": the kubelet rejects the pod: " + rejection
 	} else if failure := model.ReplicaFailure(n.Deployment); failure != nil {
 		return why + ": " + failure.Message
-	} else if pod := d.NewPod(func(pod *corev1.Pod) bool { return !d.available(pod) }); pod != nil {
+	} else if pod := d.NewPod(func(pod *corev1.Pod) bool { return !d.Available(pod) }); pod != nil {
 		return why + ": " + model.DescribePod(pod) + text.Aside(d.WarningAbout(pod))
 	} else if !observed {
 		return why + ": Kubernetes has yet to take in the last change to its Deployment"
@@ -48,10 +48,11 @@ func (d Deployment) Unavailable() string {
 	return why
 }
 
-// available overlooks readiness gates while the node is detached, since one may wait for the load balancer to have it.
-func (d Deployment) available(pod *corev1.Pod) bool {
+// Available overlooks the readiness gates of a stand-in, and of any pod while the node is detached, since one may wait
+// for the load balancer to have the node.
+func (d Deployment) Available(pod *corev1.Pod) bool {
 	ready := model.PodCondition(pod, corev1.PodReady)
-	if d.node.Signalled() && model.Gated(pod) {
+	if d.node.Signalled() && model.Gated(pod) || pod == d.node.StandIn() {
 		ready = model.PodCondition(pod, corev1.ContainersReady)
 	}
 	steady := d.draft.Spec.MinReadySeconds.Duration()

@@ -54,7 +54,7 @@ func (d Deployment) oldPodStays() bool {
 
 // Replaced reports whether no old pod is left but those that are on their way out beside a ready one.
 func (d Deployment) Replaced() bool {
-	return d.OldPod() == nil || len(d.node.Adopted) == 0 && !d.oldPodStays() && d.node.HasReadyPod()
+	return d.OldPod() == nil || len(d.node.Adopted) == 0 && !d.oldPodStays() && d.node.HasOwnReadyPod()
 }
 
 // PodsFor returns how many pods of a variant the node should run. The spec's number may be meant for a newer revision

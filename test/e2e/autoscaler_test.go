@@ -14,8 +14,8 @@ import (
 	"github.com/mumoshu/ingress-daemonset-controller/test/lab"
 )
 
-// No autoscaler runs here. The test leaves the marks that Karpenter leaves, and looks at pods as it does.
-func TestAutoscalerSeesDaemonsAndItsTaintDetaches(t *testing.T) {
+// No autoscaler runs here. The test leaves the marks that they leave, and looks at pods as Karpenter does.
+func TestAutoscalerSeesDaemonsAndOnlyADeadlineDetaches(t *testing.T) {
 	s := exclusive(t)
 	s.undoLater("label", "nodes", "--all", "karpenter.sh/nodepool-")
 	s.kubectl("label", "nodes", "--all", "karpenter.sh/nodepool=edge")
@@ -32,10 +32,13 @@ func TestAutoscalerSeesDaemonsAndItsTaintDetaches(t *testing.T) {
 	lb := s.haproxy(lab.HAProxyConfig{})
 	traffic := s.send(lb)
 
-	s.kubectl("taint", "nodes", "node-1", "node-2", "karpenter.sh/disrupted:NoSchedule")
+	const deadline = "aws-node-termination-handler/spot-itn"
+	s.undoLater("taint", "nodes", "node-3", "node-4", "karpenter.sh/disrupted-")
+	s.kubectl("taint", "nodes", "node-3", "node-4", "karpenter.sh/disrupted:NoSchedule")
+	s.kubectl("taint", "nodes", "node-1", "node-2", deadline+":NoSchedule")
 	s.await(s.runsOn("v1", s.Nodes[2:]))
 	s.hold(time.Second, lab.Serves(lb, s.Nodes[2:]))
-	s.kubectl("taint", "nodes", "node-1", "node-2", "karpenter.sh/disrupted-")
+	s.kubectl("taint", "nodes", "node-1", "node-2", deadline+"-")
 
 	s.await(lab.Serves(lb, s.Nodes))
 	s.await(daemons)

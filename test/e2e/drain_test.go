@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
 	"github.com/mumoshu/ingress-daemonset-controller/test/lab"
@@ -22,6 +23,10 @@ func TestDrains(t *testing.T) {
 	s := exclusive(t)
 	uncordonAll := append([]string{"uncordon"}, lab.Names(s.Nodes)...)
 	s.undoLater(uncordonAll...)
+	// kubectl refuses such a pod unless it is given the flags that the manual has.
+	s.proxy.Edit = func(pod *corev1.PodSpec) {
+		pod.Volumes = []corev1.Volume{{Name: "cache", VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}}}
+	}
 	s.deploy("")
 	lb := s.haproxy(lab.HAProxyConfig{})
 	// Each step has the nodes back before it counts its losses, so that their return is under traffic too.

@@ -36,16 +36,16 @@ func TestRolloutLosesNothing(t *testing.T) {
 }
 
 func TestHostPortIsDetachedRatherThanSurged(t *testing.T) {
-	s := parallel(t)
+	s := small(t)
 	s.proxy.Network = lab.HostPort
-	s.deploy("updateStrategy: {rollingUpdate: {maxDegradedNodes: 1, maxSurgedPodsPerNode: 1}}")
+	s.deploy("updateStrategy: {rollingUpdate: {maxDegradedNodes: 1, maxSurgedPodsPerNode: 1, handover: Never}}")
 	traffic := s.send(s.haproxy(lab.HAProxyConfig{}))
 
 	s.startRollout()
 	s.awaitPhase(v1alpha1.NodeDetaching, 1)
 	s.finishRollout()
 
-	traffic.requireNoLoss(5)
+	traffic.requireNoLoss(2)
 	assert.NotContains(t, s.kubectl("get", "events", "--field-selector=reason=FailedScheduling"), "free ports")
 }
 

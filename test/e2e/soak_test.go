@@ -23,7 +23,7 @@ import (
 )
 
 var (
-	soakDuration = flag.Duration("soak.duration", 30*time.Minute, "how long the soak injects faults; each happens at least once")
+	soakDuration = flag.Duration("soak.duration", 30*time.Minute, "how long the soak injects faults on each path; each happens at least once")
 	soakSeed     = flag.Uint64("soak.seed", 0, "fixes the order of the soak's faults; 0 draws a seed")
 )
 
@@ -41,14 +41,14 @@ type fault struct {
 	name   string
 	phase  v1alpha1.NodePhase
 	strike func(s *soak, node v1alpha1.NodeStatus) (landed bool)
-	// alsoOut is how many nodes it takes out of the load balancer itself, beside the rollout's one.
+	// alsoOut is how many nodes it takes out of the load balancer itself, beside the rollout's.
 	alsoOut int
 }
 
 // strikesPerFault bounds how often a fault that misses is repeated.
 const strikesPerFault = 8
 
-func drawFaults(random *rand.Rand) []fault {
+func drawDetachFaults(random *rand.Rand) []fault {
 	phases := []v1alpha1.NodePhase{v1alpha1.NodePreparing, v1alpha1.NodeDetaching, v1alpha1.NodeUpdating, v1alpha1.NodeAttaching}
 	anyPhase := func() v1alpha1.NodePhase { return phases[random.IntN(len(phases))] }
 	faults := []fault{
@@ -67,18 +67,56 @@ func drawFaults(random *rand.Rand) []fault {
 		faults = append(faults, fault{"kill the leader in " + string(phase), phase, (*soak).killLeader, 0},
 			fault{"delete a pod in " + string(phase), phase, stopping((*soak).deletePod), 1})
 	}
-	random.Shuffle(len(faults), func(i, j int) { faults[i], faults[j] = faults[j], faults[i] })
 	return faults
 }
 
+func drawHandoverFaults(random *rand.Rand) []fault {
+	phases := []v1alpha1.NodePhase{v1alpha1.NodePreparing, v1alpha1.NodeDiverting, v1alpha1.NodeUpdating}
+	anyPhase := func() v1alpha1.NodePhase { return phases[random.IntN(len(phases))] }
+	faults := []fault{
+		{"restart the API server", v1alpha1.NodeUpdating, (*soak).restartAPIServer, 0},
+		{"cut the node off", v1alpha1.NodeUpdating, (*soak).cutOff, 1},
+		{"delete every checker", anyPhase(), (*soak).deleteCheckers, 0},
+	}
+	for _, phase := range phases {
+		faults = append(faults, fault{"kill the leader in " + string(phase), phase, (*soak).killLeader, 0},
+			fault{"kill the checker in " + string(phase), phase, (*soak).killChecker, 1},
+			fault{"delete the stand-in in " + string(phase), phase, (*soak).deleteStandIn, 1})
+	}
+	return faults
+}
+
+func (s *soak) deleteStandIn(node v1alpha1.NodeStatus) (landed bool) {
+	for _, pod := range s.standIns() {
+		if pod.Name == node.StandIn {
+			s.must(client.IgnoreNotFound(s.Delete(s.ctx, &pod)))
+			s.await(s.gone([]corev1.Pod{pod}))
+			landed = true
+		}
+	}
+	s.await(lab.Serves(s.lb, s.Nodes))
+	return landed
+}
+
 func TestSoak(t *testing.T) {
+	t.Run("detach", func(t *testing.T) { runSoak(exclusive(t), "", 1, drawDetachFaults) })
+	t.Run("handover", func(t *testing.T) {
+		s := exclusive(t)
+		s.proxy.ResponseTime = time.Second // That makes every phase long enough to be struck in.
+		runSoak(s, handOverOne, 0, drawHandoverFaults)
+	})
+}
+
+// runSoak rolls a set that takes so many nodes out of the load balancer by itself.
+func runSoak(scenario *scenario, spec string, out int, drawFaults func(*rand.Rand) []fault) {
+	t := scenario.t
 	seed := *soakSeed
 	if seed == 0 {
 		seed = rand.Uint64()
 	}
 	t.Logf("repeat these faults with: make soak SEED=%d", seed)
-	s := &soak{scenario: exclusive(t), random: rand.New(rand.NewPCG(seed, 0))}
-	s.deploy("")
+	s := &soak{scenario: scenario, random: rand.New(rand.NewPCG(seed, 0))}
+	s.deploy(spec)
 	// While a killed checker restarts its probes fail, and these timers are what lets the load balancer bear that.
 	lb := s.haproxy(lab.HAProxyConfig{Inter: time.Second, Fall: 3})
 	s.lb = lb
@@ -92,7 +130,9 @@ func TestSoak(t *testing.T) {
 	// The first round is completed whatever the duration, so every kind of fault lands.
 	started, struck, landed := time.Now(), 0, map[string]int{}
 	for round := 0; round == 0 || time.Since(started) < *soakDuration; round++ {
-		for _, fault := range drawFaults(s.random) {
+		faults := drawFaults(s.random)
+		s.random.Shuffle(len(faults), func(i, j int) { faults[i], faults[j] = faults[j], faults[i] })
+		for _, fault := range faults {
 			if round > 0 && time.Since(started) >= *soakDuration {
 				break
 			}
@@ -106,7 +146,7 @@ func TestSoak(t *testing.T) {
 				require.Zero(t, len(report.Failures), report.String())
 				low, err := stopWatching()
 				require.NoError(t, err)
-				require.GreaterOrEqual(t, len(low.Serving), len(s.Nodes)-1-fault.alsoOut, "fewest nodes: %s", low)
+				require.GreaterOrEqual(t, len(low.Serving), len(s.Nodes)-out-fault.alsoOut, "fewest nodes: %s", low)
 				if hit {
 					landed[fault.name]++
 				}
@@ -123,7 +163,8 @@ func TestSoak(t *testing.T) {
 		t.Logf("%4d landed: %s", landed[name], name)
 	}
 	require.Less(t, time.Since(started), *soakDuration+soakOvertime, "the load lasted to the end")
-	traffic.requireNoLoss(4)
+	s.await(s.noStandIns)
+	traffic.requireNoLoss(len(s.Nodes) - out - 1)
 }
 
 // soakOvertime allows for a whole round of faults, and the last rollout.

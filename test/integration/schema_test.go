@@ -48,6 +48,12 @@ func TestARefusalNamesTheFieldAndTheRemedy(t *testing.T) {
 	for _, c := range []struct{ field, value, remedy string }{
 		{"updateStrategy.rollingUpdate", `{maxUnavailableNodes: 1, maxDegradedNodes: 1}`, "set the other to 0"},
 		{"updateStrategy.rollingUpdate", `{maxUnavailableNodes: 10%, maxDegradedNodes: 1%}`, "set the other to 0"},
+		{"drain", `{}`, "give either request or onStop"},
+		{"drain", `{onStop: true, request: {port: 9901}}`, "give either request or onStop"},
+		{"drain", `{request: {port: 9901}}`, "the health checker sends"},
+		{"drain", `{request: {port: 9901, path: "@example.com/"}}`, "start with /"},
+		{"drain", `{request: {port: 9901, method: DELETE}}`, `supported values: "GET"`},
+		{rolling + "handover", `Always`, `supported values: "HostPort"`},
 		{"verify", `[{port: 80}]`, "the health checker sends"},
 		{"verify", `[{port: 0}]`, "use a port from 1 to 65535"},
 		{"verify", `[{port: 80, path: "@example.com/"}]`, "start with /"},

@@ -32,3 +32,9 @@ func (d *daemon) stop() {
 	_ = d.command.Process.Signal(syscall.SIGTERM)
 	_ = d.command.Wait()
 }
+
+// StartProgram runs a program beside the cluster until the space closes. Dump shows its log.
+func (s *Space) StartProgram(name string, command ...string) error {
+	_, err := s.startDaemon(name, command[0], command[1:]...)
+	return err
+}

@@ -34,12 +34,16 @@ const (
 // HAProxyBackend is the name of every HAProxy's one backend. Its servers are named after the nodes.
 const HAProxyBackend = "nodes"
 
-// HAProxyConfig describes an HAProxy in TCP mode that never retries, so that every lost connection shows.
+// HAProxyConfig describes an HAProxy that never retries, so that every lost connection shows.
 type HAProxyConfig struct {
 	TrafficPort int32
 	Check       Check
 	// CheckPort defaults to the traffic port.
 	CheckPort int32
+	// CheckPath, if set, is what an HTTP check gets.
+	CheckPath string
+	// HTTPMode balances each request, and not each connection. It then also ends TLS, on a port of its own.
+	HTTPMode bool
 	// Inter, Fall and Rise default to 500 ms, 3 and 2.
 	Inter      time.Duration
 	Fall, Rise int
@@ -63,9 +67,9 @@ type HAProxy struct {
 	// RuntimeAddress serves the runtime API over TCP, to pods too.
 	RuntimeAddress string
 
-	address, configFile, stateFile string
-	nodes                          []Node
-	master                         *daemon
+	address, tlsAddress, certificate, configFile, stateFile string
+	nodes                                                   []Node
+	master                                                  *daemon
 }
 
 // StartHAProxy starts an HAProxy in front of every node. A space may have several.
@@ -75,6 +79,13 @@ func (s *Space) StartHAProxy(ctx context.Context, config HAProxyConfig) (*HAProx
 	h := &HAProxy{
 		Config: config, RuntimeAddress: hostPort(HostIP, s.Port()), address: hostPort(HostIP, port),
 		configFile: s.path(name + ".cfg"), stateFile: s.path(name + ".state"), nodes: s.Nodes,
+	}
+	if h.tlsAddress = h.address; config.HTTPMode {
+		// HAProxy looks for the key beside the certificate.
+		h.tlsAddress, h.certificate = hostPort(HostIP, s.Port()), s.path(name+".crt")
+		if err := errors.Join(os.Symlink("../tls.crt", h.certificate), os.Symlink("../tls.key", h.certificate+".key")); err != nil {
+			return nil, err
+		}
 	}
 	err := errors.Join(h.writeConfig(ctx), os.WriteFile(h.stateFile, []byte("1\n"), 0o600))
 	if err != nil {
@@ -91,6 +102,9 @@ func (s *Space) StartHAProxy(ctx context.Context, config HAProxyConfig) (*HAProx
 
 // URL is the frontend's.
 func (h *HAProxy) URL() string { return "http://" + h.address }
+
+// TLSURL is the frontend's for TLS, which in TCP mode is left to the nodes.
+func (h *HAProxy) TLSURL() string { return "https://" + h.tlsAddress }
 
 // Serving lists the servers that `show stat` has up.
 func (h *HAProxy) Serving(ctx context.Context) ([]string, error) {
@@ -197,6 +211,10 @@ func (h *HAProxy) servers(ctx context.Context) ([]map[string]string, error) {
 
 func (h *HAProxy) writeConfig(ctx context.Context) error {
 	c := h.Config
+	mode, tls := "tcp", ""
+	if c.HTTPMode {
+		mode, tls = "http", fmt.Sprintf("  bind %s ssl crt %s alpn h2", h.tlsAddress, h.certificate)
+	}
 	lines := []string{
 		"global",
 		"  nbthread 1",
@@ -205,7 +223,7 @@ func (h *HAProxy) writeConfig(ctx context.Context) error {
 		"  server-state-file " + h.stateFile,
 		"  log stdout format iso daemon notice",
 		"defaults",
-		"  mode tcp",
+		"  mode " + mode,
 		"  retries 0",
 		"  timeout connect 2s",
 		"  timeout client 30s",
@@ -214,6 +232,7 @@ func (h *HAProxy) writeConfig(ctx context.Context) error {
 		"  timeout check 2s",
 		"frontend clients",
 		"  bind " + h.address,
+		tls,
 		"  default_backend " + HAProxyBackend,
 		"backend " + HAProxyBackend,
 		"  balance roundrobin",
@@ -225,6 +244,7 @@ func (h *HAProxy) writeConfig(ctx context.Context) error {
 		}
 	}
 	add(c.Check == HTTPCheck || c.Check == StateCheck, "option httpchk")
+	add(c.CheckPath != "", "http-check send meth GET uri %s", c.CheckPath)
 	add(c.Check == StateCheck, "http-check send-state")
 	add(c.DisableOn404, "http-check disable-on-404")
 	add(c.KeepState, "load-server-state-from-file global")

@@ -123,6 +123,11 @@ func (n Node) Listening(ctx context.Context, port int32) (bool, error) {
 
 // Accepts tells whether a TCP port of the node takes a connection. That comes from the node itself, so it is not traffic.
 func (n Node) Accepts(ctx context.Context, port int32) bool {
-	_, err := output(ctx, "ip", "netns", "exec", n.Name, "curl", "--silent", "--noproxy", "*", "--max-time", "2", n.URL(port)+"/ok")
+	_, err := n.Run(ctx, "curl", "--silent", "--noproxy", "*", "--max-time", "2", n.URL(port)+"/ok")
 	return err == nil
+}
+
+// Run runs a program in the node's network namespace.
+func (n Node) Run(ctx context.Context, command ...string) (string, error) {
+	return output(ctx, "ip", append([]string{"netns", "exec", n.Name}, command...)...)
 }

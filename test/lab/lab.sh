@@ -10,6 +10,7 @@
 #   lab.sh down                 stop it and remove its files
 #
 # `make lab-up` fetches the programs and packs the images that this needs. State and logs are under $IDS_LAB.
+# With IDS_LAB_CONTROLLER_ACCOUNTS=true, each of Kubernetes' controllers has credentials of its own.
 set -euo pipefail
 
 self=$(realpath "$0")
@@ -169,6 +170,14 @@ make_cgroup() {
   fi
 }
 
+has_ipv6() { [[ -d /proc/sys/net/ipv6 ]]; }
+
+# Looking for duplicate addresses would hold up each new interface for a second.
+forward() {
+  sysctl -qw net.ipv4.ip_forward=1
+  if has_ipv6; then sysctl -qw net.ipv6.conf.all.forwarding=1 net.ipv6.conf.default.accept_dad=0; fi
+}
+
 _cluster() {
   local nodes=$1 i cgroup
   mount -t tmpfs tmpfs /run
@@ -178,9 +187,9 @@ _cluster() {
   ip link add br0 address 02:77:00:00:00:01 type bridge
   # The control plane has the first address. The others are for load balancers that need one of their own.
   for i in 1 2 3 4; do ip addr add "10.77.0.$i/24" dev br0; done
-  if [[ -d /proc/sys/net/ipv6 ]]; then ip addr add fd77::1/64 dev br0 nodad; fi
+  if has_ipv6; then ip addr add fd77::1/64 dev br0 nodad; fi
   ip link set br0 up
-  sysctl -qw net.ipv4.ip_forward=1
+  forward
   # All clients share one address. At a high rate, closed connections would hold all its ports, and the search for a
   # free one would take both cores.
   sysctl -qw net.ipv4.tcp_max_tw_buckets=4096
@@ -213,17 +222,32 @@ start_control_plane() {
   install -m 600 "$KUBECONFIG" controllers.kubeconfig
   kubectl --kubeconfig=controllers.kubeconfig config set-credentials admin --token="$token-controllers"
 
+  # The lab refuses what the strictest managed clusters do: critical pods with no quota, as GKE does, and owner references
+  # beyond their author's rights, as OpenShift does.
+  cat >admission.yaml <<YAML
+apiVersion: apiserver.config.k8s.io/v1
+kind: AdmissionConfiguration
+plugins:
+- name: ResourceQuota
+  configuration:
+    apiVersion: apiserver.config.k8s.io/v1
+    kind: ResourceQuotaConfiguration
+    limitedResources:
+    - resource: pods
+      matchScopes: [{scopeName: PriorityClass, operator: In, values: [system-cluster-critical, system-node-critical]}]
+YAML
   supervise etcd etcd --data-dir /run/etcd &
   # No kube-proxy runs beside the API server, so it must call a webhook's endpoints rather than its cluster IP.
   supervise apiserver kube-apiserver --etcd-servers=http://127.0.0.1:2379 --advertise-address=10.77.0.1 \
     --tls-cert-file=tls.crt --tls-private-key-file=tls.key --token-auth-file=tokens.csv --authorization-mode=RBAC \
     --service-account-issuer=https://kubernetes.default.svc --service-account-key-file=sa.key \
     --service-account-signing-key-file=sa.key --service-cluster-ip-range=10.96.0.0/16 --allow-privileged \
-    --kubelet-preferred-address-types=InternalIP --enable-aggregator-routing &
+    --kubelet-preferred-address-types=InternalIP --enable-aggregator-routing \
+    --admission-control-config-file=admission.yaml --enable-admission-plugins=OwnerReferencesPermissionEnforcement &
   await 120 kubectl get --raw /readyz
   kube-controller-manager --kubeconfig=controllers.kubeconfig --leader-elect=false --root-ca-file=tls.crt \
     --service-account-private-key-file=sa.key --kube-api-qps=500 --kube-api-burst=1000 \
-    --node-monitor-grace-period="$node_grace" >log/controllers 2>&1 &
+    --node-monitor-grace-period="$node_grace" --use-service-account-credentials="${IDS_LAB_CONTROLLER_ACCOUNTS:-false}" >log/controllers 2>&1 &
   cat >scheduler.yaml <<YAML
 apiVersion: kubescheduler.config.k8s.io/v1
 kind: KubeSchedulerConfiguration
@@ -240,10 +264,14 @@ wire_node() {
   ip link set "v$i" master br0 up
   ip -n "$name" link set lo up
   ip -n "$name" addr add "10.77.0.$((10 + i))/24" dev eth0
-  if [[ -d /proc/sys/net/ipv6 ]]; then ip -n "$name" addr add "fd77::$((10 + i))/64" dev eth0 nodad; fi
+  if has_ipv6; then ip -n "$name" addr add "fd77::$((10 + i))/64" dev eth0 nodad; fi
   ip -n "$name" link set eth0 up
   ip -n "$name" route add default via 10.77.0.1
   ip route add "10.88.$i.0/24" via "10.77.0.$((10 + i))"
+  if has_ipv6; then
+    ip -n "$name" route add default via fd77::1
+    ip route add "fd88:$i::/64" via "fd77::$((10 + i))"
+  fi
 }
 
 # Each node takes a cgroup of its own for the root, so that its kubelet sees only its own containers.
@@ -285,16 +313,21 @@ mount_node_filesystems() {
 
 _node() {
   local i=$1 name=node-$1 dir=$lab/node-$1 addresses=10.77.0.$((10 + $1))
-  if [[ -d /proc/sys/net/ipv6 ]]; then addresses+=,fd77::$((10 + i)); fi
+  local ranges="[{\"subnet\": \"10.88.$i.0/24\"}]" routes='{"dst": "0.0.0.0/0"}' first=
+  if has_ipv6; then
+    addresses+=,fd77::$((10 + i))
+    ranges+=", [{\"subnet\": \"fd88:$i::/64\"}]" routes+=', {"dst": "::/0"}'
+    first='{"type": "loopback"}, {"type": "tuning", "sysctl": {"net.ipv6.conf.default.accept_dad": "0"}},'
+  fi
   hostname "$name"
   mkdir -p "$dir"
   mount_node_filesystems
-  sysctl -qw net.ipv4.ip_forward=1
+  forward
 
   mkdir /run/cni
   cat >/run/cni/10-lab.conflist <<JSON
-{"cniVersion": "0.4.0", "name": "lab", "plugins": [
-  {"type": "ptp", "ipam": {"type": "host-local", "subnet": "10.88.$i.0/24", "routes": [{"dst": "0.0.0.0/0"}]}},
+{"cniVersion": "0.4.0", "name": "lab", "plugins": [$first
+  {"type": "ptp", "ipam": {"type": "host-local", "ranges": [$ranges], "routes": [$routes]}},
   {"type": "portmap", "capabilities": {"portMappings": true}}]}
 JSON
   cat >"$dir/containerd.toml" <<TOML
@@ -340,8 +373,9 @@ YAML
 
 case ${1:-} in
 up | run | with | load | stop | start | isolate | rejoin | down | _cluster | _confine_node | _node)
-  ((EUID == 0)) || exec sudo env IDS_LAB="$lab" IDS_LAB_PATIENCE="${IDS_LAB_PATIENCE:-}" "$self" "$@"
+  ((EUID == 0)) || exec sudo env IDS_LAB="$lab" IDS_LAB_PATIENCE="${IDS_LAB_PATIENCE:-}" \
+    IDS_LAB_CONTROLLER_ACCOUNTS="${IDS_LAB_CONTROLLER_ACCOUNTS:-}" "$self" "$@"
   "$@"
   ;;
-*) sed -n '2,12s/^# \?//p' "$self" >&2; exit 2 ;;
+*) sed -n '2,13s/^# \?//p' "$self" >&2; exit 2 ;;
 esac

@@ -6,9 +6,11 @@ import (
 	"io"
 	"maps"
 	"net/http"
+	"net/http/httptrace"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -22,12 +24,14 @@ const (
 var oneShotClient = &http.Client{Timeout: 15 * time.Second, Transport: &http.Transport{DisableKeepAlives: true}}
 
 // Get makes one request on a new connection. Anything but a whole 200 response is an error.
-func Get(ctx context.Context, url string) (string, error) {
+func Get(ctx context.Context, url string) (string, error) { return get(ctx, oneShotClient, url) }
+
+func get(ctx context.Context, client *http.Client, url string) (string, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
 	if err != nil {
 		return "", err
 	}
-	response, err := oneShotClient.Do(request)
+	response, err := client.Do(request)
 	if err != nil {
 		return "", err
 	}
@@ -35,6 +39,9 @@ func Get(ctx context.Context, url string) (string, error) {
 	body, err := io.ReadAll(response.Body)
 	if err == nil && response.StatusCode != http.StatusOK {
 		err = fmt.Errorf("%s: %.80s", response.Status, body)
+	}
+	if err == nil && response.TLS != nil && response.ProtoMajor != 2 {
+		err = fmt.Errorf("the answer came by %s", response.Proto)
 	}
 	return strings.TrimSpace(string(body)), err
 }
@@ -52,6 +59,8 @@ type Failure struct {
 type Report struct {
 	Requests int
 	Failures []Failure
+	// Resent counts the requests that met the close of a connection that was kept open. HTTP has a client send those again.
+	Resent int
 	// Answers counts responses by their text. Nginx answers like "node-1 v2".
 	Answers map[string]int
 }
@@ -59,6 +68,9 @@ type Report struct {
 func (r Report) String() string {
 	const shown = 15
 	text := fmt.Sprintf("%d of %d requests failed", len(r.Failures), r.Requests)
+	if r.Resent > 0 {
+		text += fmt.Sprintf(", and %d were sent again", r.Resent)
+	}
 	for _, failure := range r.Failures[:min(shown, len(r.Failures))] {
 		text += fmt.Sprintf("\n  %s, after %s: %v",
 			failure.Failed.Format(clockFormat), failure.Failed.Sub(failure.Sent).Round(time.Millisecond), failure.Cause)
@@ -69,7 +81,7 @@ func (r Report) String() string {
 	return text
 }
 
-// Load opens connections at a steady rate, however slowly they are answered, and sends one request on each.
+// Load is requests that are being sent.
 type Load struct {
 	stopSending context.CancelFunc
 	running     sync.WaitGroup
@@ -78,34 +90,47 @@ type Load struct {
 	report Report
 }
 
-// StartLoad sends until Stop is called, the context ends, or ten minutes have passed.
+// StartLoad opens connections at a steady rate, however slowly they are answered, and sends one request on each. It does so
+// until Stop is called, the context ends, or ten minutes have passed.
 func StartLoad(ctx context.Context, url string, perSecond int) *Load {
 	return StartLoadFor(ctx, url, perSecond, maxLoadTime)
 }
 
 // StartLoadFor is StartLoad with another limit than ten minutes.
 func StartLoadFor(ctx context.Context, url string, perSecond int, limit time.Duration) *Load {
-	sending, stopSending := context.WithTimeout(ctx, limit)
-	l := &Load{stopSending: stopSending, report: Report{Answers: map[string]int{}}}
+	l, sending := newLoad(ctx, limit)
 	l.running.Go(func() {
 		// Timing each request from the start, not from the one before, keeps the rate on a busy machine.
 		for due := time.Now(); sending.Err() == nil; due = due.Add(time.Second / time.Duration(perSecond)) {
 			time.Sleep(time.Until(due))
-			l.running.Go(func() { l.send(ctx, url) })
+			l.running.Go(func() { l.send(ctx, oneShotClient, url) })
 		}
 	})
 	return l
 }
 
-func (l *Load) send(ctx context.Context, url string) {
+func newLoad(ctx context.Context, limit time.Duration) (_ *Load, sending context.Context) {
+	sending, stopSending := context.WithTimeout(ctx, limit)
+	return &Load{stopSending: stopSending, report: Report{Answers: map[string]int{}}}, sending
+}
+
+func (l *Load) send(ctx context.Context, client *http.Client, url string) {
+	var written, resent atomic.Bool
+	trace := &httptrace.ClientTrace{WroteHeaders: func() { written.Store(true) }, GetConn: func(string) { resent.Store(written.Load()) }}
 	sent := time.Now()
-	answer, err := Get(ctx, url)
+	answer, err := get(httptrace.WithClientTrace(ctx, trace), client, url)
+	l.record(ctx, sent, answer, resent.Load(), err)
+}
+
+func (l *Load) record(ctx context.Context, sent time.Time, answer string, resent bool, err error) {
 	if ctx.Err() != nil {
 		return
 	}
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
-	l.report.Requests++
+	if l.report.Requests++; resent {
+		l.report.Resent++
+	}
 	if err != nil {
 		l.report.Failures = append(l.report.Failures, Failure{Sent: sent, Failed: time.Now(), Cause: err})
 		return
@@ -117,7 +142,7 @@ func (l *Load) send(ctx context.Context, url string) {
 func (l *Load) Report() Report {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
-	return Report{Requests: l.report.Requests, Failures: slices.Clone(l.report.Failures), Answers: maps.Clone(l.report.Answers)}
+	return Report{Requests: l.report.Requests, Resent: l.report.Resent, Failures: slices.Clone(l.report.Failures), Answers: maps.Clone(l.report.Answers)}
 }
 
 // Stop sends no more, and waits for the requests under way.

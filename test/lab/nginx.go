@@ -141,3 +141,17 @@ func RevisionOf(pod corev1.Pod) string {
 	}
 	return ""
 }
+
+// Echo has the proxy run test/lab/echo in nginx's place, with TCP and UDP on its port and on further ones.
+func (n Nginx) Echo(further ...int32) Nginx {
+	n.Edit = func(pod *corev1.PodSpec) {
+		container := &pod.Containers[0]
+		container.Image, container.Command, container.Ports = "lab.test/echo:1", nil, nil
+		for _, port := range append([]int32{n.Port}, further...) {
+			tcp, udp := n.declare("", port), n.declare("", port)
+			udp.Protocol = corev1.ProtocolUDP
+			container.Args, container.Ports = append(container.Args, fmt.Sprint(port)), append(container.Ports, tcp, udp)
+		}
+	}
+	return n
+}

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
+	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/diversion"
 	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/evaluator"
 	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/exitguard"
 	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/portuse"
@@ -36,6 +37,11 @@ type post struct {
 	guard     *exitguard.Guard
 	verifier  *verify.Verifier
 	portUse   *portuse.Tracker
+	diversion *diversion.Switch
+	kernel    kernel
+	// seenNode and seenPods are what the checker's watches last showed. The latter is nil until they have.
+	seenNode *v1alpha1.IngressNode
+	seenPods []*corev1.Pod
 	// lingering means that the checker's pod was deleted, and it runs on until its successor does.
 	lingering bool
 	// stopping holds the pods whose hook waits, and signalled those whose hook has returned.
@@ -61,7 +67,7 @@ func (p *post) proxies() []*corev1.Pod {
 	return slices.DeleteFunc(p.machine.pods(), func(pod *corev1.Pod) bool { return !p.isProxy(pod) })
 }
 
-func (p *post) answers() bool { return !p.machine.off && countReady(p.proxies()...) > 0 }
+func (p *post) answers() bool { return !p.machine.off && countReady(p.reachable()...) > 0 }
 
 func (p *post) ingressNode() *v1alpha1.IngressNode {
 	return get[*v1alpha1.IngressNode](p.w, v1alpha1.IngressNodeName(p.name, p.machine.name))
@@ -82,12 +88,14 @@ func (p *post) sync() {
 		w.api.delete(pod)
 	}
 	switch {
-	case p.machine.off || w.now.Before(p.downUntil):
+	case p.machine.off:
+		p.evaluator, p.lingering, p.kernel.rules = nil, false, diversion.Rules{}
+	case w.now.Before(p.downUntil):
 		p.evaluator, p.lingering = nil, false
 	case p.machine.cutOff:
 	case p.evaluator != nil && (pod == nil || !model.Answering(pod)) && (p.lingering && wanted || p.guard.Stopping()):
 	case pod == nil || !model.Answering(pod):
-		p.evaluator, p.lingering = nil, false
+		p.retire()
 	case p.lingering && p.evaluator != nil:
 		memory := p.evaluator.Memory(w.now)
 		p.startChecker(pod.Name)
@@ -111,20 +119,16 @@ func (p *post) sync() {
 		if ingressNode != nil {
 			p.evaluator.SetNode(ingressNode, w.now)
 		}
-		proxies := evaluator.Proxies(p.machine.pods(), p.name, p.evaluator.Spec().Adopt)
-		if ingressNode != nil {
-			p.portUse.Set(ingressNode, w.now)
-			p.verifier.Set(ingressNode, slices.DeleteFunc(slices.Clone(proxies), func(pod *corev1.Pod) bool { return len(evaluator.ReadyPods([]*corev1.Pod{pod})) == 0 }))
-		}
-		p.evaluator.SetUnfit(p.verifier.Withholding(), w.now)
-		p.evaluator.SetReadyPods(evaluator.ReadyPods(proxies), w.now)
-		p.guard.SetPods(proxies, false, w.now)
+		p.seenNode, p.seenPods = ingressNode, append([]*corev1.Pod{}, p.machine.pods()...)
+		p.takeInPods()
 	}
 	p.think()
 }
 
 func (p *post) startChecker(pod string) {
 	p.evaluator, p.guard, p.verifier, p.portUse, p.lingering = evaluator.New(pod), &exitguard.Guard{}, &verify.Verifier{}, &portuse.Tracker{}, false
+	p.diversion, p.seenPods = diversion.New([]netip.Addr{netip.MustParseAddr(p.machine.address)}), nil
+	p.kernel.pathTests = map[types.UID]time.Time{}
 }
 
 // verifyPods sends the requests of spec.verify.
@@ -143,7 +147,7 @@ func (p *post) verifyPods(clock *alarm.Clock) {
 }
 
 func (p *post) listening() bool {
-	return slices.ContainsFunc(p.running(), func(pod *corev1.Pod) bool { return behaviourOf(&pod.Spec) != closed })
+	return slices.ContainsFunc(p.stillRunning(p.proxies()), func(pod *corev1.Pod) bool { return behaviourOf(&pod.Spec) != closed })
 }
 
 // counting reports whether the checker hears of connections.
@@ -164,19 +168,21 @@ func (p *post) restartChecker() {
 
 // think is the checker's loop: do what the evaluator asks for, report on change, and sleep until its wake-up.
 func (p *post) think() {
-	w, j := p.w, p.evaluator
+	w, j, next := p.w, p.evaluator, alarm.Clock{Now: p.w.now}
+	p.applyRules(&next)
 	j.SetLeaving(p.guard.Leaving(), w.now)
 	j.SetBlind(map[bool]string{true: "the table cannot be read"}[p.blind], w.now)
 	for _, s := range p.servers {
 		s.collect()
 	}
-	next := alarm.Clock{Now: w.now}
 	for dial, due := j.Dials.Due(&next); due; dial, due = j.Dials.Due(&next) {
 		var accepted []int32
 		if p.listening() {
 			accepted = dial.Ports
 		}
-		j.Dialled(dial, accepted, w.now)
+		if j.Dialled(dial, accepted, w.now); p.diverted() {
+			next.Set(w.now.Add(time.Millisecond))
+		}
 	}
 	if dump, due := j.Traffic.Dump(w.now); due {
 		j.Traffic.Counted(dump, p.openConnections(), nil, nil, w.now)
@@ -187,6 +193,7 @@ func (p *post) think() {
 	if port := (v1alpha1.TrafficPort{Port: p.clientPort, Protocol: corev1.ProtocolTCP}); !p.clientsGone && !p.blind && p.in() && slices.Contains(j.Dials.Proven(), port.Port) {
 		p.portUse.Saw(port, w.now)
 	}
+	p.runErrands(&status, &next)
 	p.verifier.Report(&status, w.now)
 	p.portUse.Report(&status, j.Spec().WatchTraffic, &next)
 	p.verifyPods(&next)

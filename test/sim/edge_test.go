@@ -100,7 +100,7 @@ func (e *edge) set() *v1alpha1.IngressDaemonSet { return get[*v1alpha1.IngressDa
 func (e *edge) rolling() *v1alpha1.RollingUpdate { return &e.spec.UpdateStrategy.RollingUpdate }
 
 // isProxy includes the pods of the workload that the set replaces, which have the template's labels too.
-func (e *edge) isProxy(pod *corev1.Pod) bool { return pod.Labels["app"] == e.name }
+func (e *edge) isProxy(pod *corev1.Pod) bool { return pod.Labels["app"] == e.name && !e.isStandIn(pod) }
 
 func (e *edge) owns(object client.Object) bool {
 	return object.GetLabels()[v1alpha1.SetLabel] == e.name || object.GetLabels()["app"] == e.name
@@ -131,7 +131,7 @@ func (e *edge) releaseImage(image string) {
 
 func (e *edge) setBudget(nodes int) {
 	budget := ptr.To(intstr.FromInt(nodes))
-	if e.balancers[0].style == nodePort {
+	if e.balancers[0].style == nodePort || e.rolling().Handover != "" {
 		e.rolling().MaxDegradedNodes = budget
 	} else {
 		e.rolling().MaxUnavailableNodes = budget

@@ -47,7 +47,9 @@ type machine struct {
 	// cutOff means that it runs on, out of touch with the control plane. off means that nothing runs.
 	cutOff, off bool
 	// full means that it has room for no second proxy of a set.
-	full                    bool
+	full bool
+	// ignoresNAT means that its data path does not follow a diversion.
+	ignoresNAT              bool
 	exitDelay, kubeProxyLag time.Duration
 	lastMishap              time.Time
 	// handled holds the pods that are starting or exiting.
@@ -111,7 +113,7 @@ func (m *machine) sync() {
 	}
 	for _, pod := range m.pods() {
 		switch {
-		case slices.ContainsFunc(m.w.edges, func(e *edge) bool { return e.isProxy(pod) && e.posts[m.name].holds(pod) }):
+		case slices.ContainsFunc(m.w.edges, func(e *edge) bool { return pod.Labels["app"] == e.name && e.posts[m.name].holds(pod) }):
 		case !model.Live(pod):
 			m.later("exit/"+pod.Name, m.exitDelay+m.w.between(50*time.Millisecond, time.Second), func() {
 				if gone := get[*corev1.Pod](m.w, pod.Name); gone != nil && gone.UID == pod.UID {
@@ -143,7 +145,7 @@ func (m *machine) schedule(pod *corev1.Pod) {
 		return !slices.ContainsFunc(pod.Spec.Tolerations, func(t corev1.Toleration) bool { return t.Key == "" || t.Key == taint.Key && t.Effect == taint.Effect })
 	})
 	for _, e := range m.w.edges {
-		if e.isProxy(pod) && (m.full || pod.Spec.HostNetwork) {
+		if pod.Labels["app"] == e.name && (m.full || pod.Spec.HostNetwork) {
 			barred = barred || slices.ContainsFunc(m.pods(), func(other *corev1.Pod) bool {
 				return other.Spec.NodeName != "" && e.isProxy(other) && !model.Finished(other) && (m.full || other.Spec.HostNetwork)
 			})

@@ -65,6 +65,10 @@ func (w *world) startManager() *manager {
 		Policy: model.Policy{CheckerImage: "checker", AllowExcludeLabel: true}, Clock: m, Events: &events.FakeRecorder{}, Workers: 1,
 		CallDriver: m.callDriver,
 		Query:      w.query,
+		TestPath: func(_ context.Context, targets []v1alpha1.Endpoint) {
+			w.sendPathTest(targets)
+			w.elapse(pathTestRound)
+		},
 		ReadLog: func(_ context.Context, crash *model.Crash) model.Answer {
 			return model.Answer{OK: true, Lines: []string{"last words of " + crash.Container.Image}}
 		},

@@ -45,6 +45,9 @@ func (w *world) checkWrite(before, after client.Object) {
 				e.checkBadRevisionStops(object)
 			}
 		case nil:
+			if pod, _ := before.(*corev1.Pod); pod != nil && e.isStandIn(pod) {
+				e.posts[nodeOf(pod)].checkStandInGone(pod)
+			}
 			if deployment, _ := before.(*appsv1.Deployment); deployment != nil && e.owns(deployment) {
 				e.checkPlacementKept(deployment)
 			}
@@ -60,7 +63,7 @@ func (w *world) checkWrite(before, after client.Object) {
 func (p *post) checkGuardedStop(s *stopping) {
 	w, pod := p.w, get[*corev1.Pod](p.w, s.pod.Name)
 	w.guardedStops, w.longestHold = w.guardedStops+1, max(w.longestHold, w.now.Sub(s.since))
-	if pod == nil || !model.HeldByExitGuard(pod) || p.machine.off {
+	if pod == nil || !model.HeldByExitGuard(pod) || p.machine.off || p.isStandIn(pod) && !p.diverted() {
 		return
 	}
 	if p.isEndpoint(s) && w.now.Sub(s.lastConnection) < 3*trafficGap && p.answers() {
@@ -87,6 +90,9 @@ func (e *edge) requireNoDrift() {
 // exit guard is not to make up for that.
 func (p *post) checkNoLoss(pod *corev1.Pod) {
 	set := p.set()
+	if p.hasConnectionsFromBeforeTheSwitch() && !p.excused {
+		p.w.violate("promise 1: %s was removed with connections open", pod.Name)
+	}
 	// Deleting a set does not wait for traffic, and a Node that is deleted has nobody left to tell.
 	if p.answers() || p.machine.off || p.machine.node() == nil || p.w.stoppedByOthers(pod) || set == nil || set.DeletionTimestamp != nil {
 		return
@@ -233,6 +239,9 @@ func (w *world) requireNoMarks() {
 		for key, value := range node.Annotations {
 			ours := key != timestampKey && value != operatorsValue && (!setsRemain || key != v1alpha1.MarksAnnotation)
 			w.require(!ours, "promise 5: the annotation %s=%s is left on %s", key, value, node.Name)
+		}
+		for _, e := range w.edges {
+			w.require(!e.posts[node.Name].kernel.rules.Table, "promise 5: the table of %s is left on %s", e.name, node.Name)
 		}
 		w.require(node.Name != "node-2" || node.Annotations[detachKey] == operatorsValue, "promise 5: the operator's own annotation is gone from node-2")
 	}

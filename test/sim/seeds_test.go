@@ -108,6 +108,10 @@ func (w *world) drawEdge(mayAnnotate bool) {
 	}
 	e := w.addEdge(balancers...)
 	rolling := e.rolling()
+	if w.seed%4 == 1 && balancers[0].style != nodePort {
+		rolling.Handover = v1alpha1.HandoverHostNetwork
+		pick(w, w.machines...).ignoresNAT = w.chance(0.15)
+	}
 	e.setBudget(pick(w, 1, 1, 2))
 	rolling.PrePull = ptr.To(w.chance(0.7))
 	rolling.OnFailure = pick(w, v1alpha1.FailureRollback, v1alpha1.FailureRollback, v1alpha1.FailurePause)

@@ -64,9 +64,11 @@ func (p *post) collectHooks() {
 	}
 }
 
-// running returns the proxies that would answer a request.
-func (p *post) running() []*corev1.Pod {
-	return slices.DeleteFunc(p.proxies(), func(pod *corev1.Pod) bool {
+// running returns the pods that would answer a client's request.
+func (p *post) running() []*corev1.Pod { return p.stillRunning(p.reachable()) }
+
+func (p *post) stillRunning(pods []*corev1.Pod) []*corev1.Pod {
+	return slices.DeleteFunc(pods, func(pod *corev1.Pod) bool {
 		return p.machine.off || !model.Answering(pod) && (!model.HeldByExitGuard(pod) || p.signalled[pod.UID])
 	})
 }

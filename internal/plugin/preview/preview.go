@@ -127,7 +127,7 @@ func (p *Preview) tally() string {
 	for _, step := range p.Steps {
 		kind := "to " + strings.ToLower(string(step.Action))
 		if step.Action == ActionUpdate {
-			kind += map[v1alpha1.Path]string{v1alpha1.PathDetach: " by detach", v1alpha1.PathInPlace: " in place"}[step.Path]
+			kind += map[v1alpha1.Path]string{v1alpha1.PathDetach: " by detach", v1alpha1.PathInPlace: " in place", v1alpha1.PathHandover: " by handover"}[step.Path]
 		}
 		counts[kind]++
 	}

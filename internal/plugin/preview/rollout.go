@@ -177,6 +177,8 @@ func why(r *release.Release, c budget.Candidate, step Step) string {
 		return "it has no ready pod, so it takes no slot"
 	case step.Path == v1alpha1.PathInPlace:
 		return "a ready pod remains throughout"
+	case step.Path == v1alpha1.PathHandover:
+		return "a stand-in serves meanwhile"
 	case r.Rolling.AsksForDetach():
 		return "maxUnavailableNodes is above 0"
 	}

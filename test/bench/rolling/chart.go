@@ -25,7 +25,7 @@ func draw(tables string) error {
 		}
 		medians[row[1]] = took
 	}
-	verdicts := medians.compare()
+	verdicts := medians.compare(charted)
 	if len(verdicts) == 0 {
 		return errors.New("the file has no comparison to draw: put the table of entrants that `make bench` prints in it")
 	}
@@ -52,7 +52,7 @@ func chart(verdicts []verdict) []byte {
 	fmt.Fprintf(&svg, `<svg xmlns="http://www.w3.org/2000/svg" width="%[1]d" height="%[2]d" viewBox="0 0 %[1]d %[2]d" font-family="sans-serif" font-size="13" fill="#1f2328">`+"\n",
 		width, top+rowHeight*len(verdicts))
 	svg.WriteString(`<rect width="100%" height="100%" fill="#fff"/>` + "\n")
-	text(16, 24, "normal", "Median time to roll six nodes, one at a time, with no failed request. Shorter is better.")
+	text(16, 24, "normal", "Median time to roll six nodes with no failed request. The DaemonSet takes one node at a time. Shorter is better.")
 	for i, v := range verdicts {
 		y := top + i*rowHeight
 		text(16, y+12, "bold", fmt.Sprintf("%s: %.2f times as fast", v.title, v.ratio()))

@@ -3,6 +3,8 @@
 package main
 
 import (
+	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -18,6 +20,10 @@ type shape struct {
 	fall, rise int
 	// pull is how long each node takes to pull the new image. With none, only a variable changes.
 	pull time.Duration
+	// hostPort puts the proxy on the pod network.
+	hostPort bool
+	// traefik runs that in nginx's place, under clients that keep their connections.
+	traefik bool
 }
 
 var usual = shape{nodes: 6, budget: 1, perSecond: 200, inter: 2 * time.Second, fall: 3, rise: 2}
@@ -37,6 +43,8 @@ type entrant struct {
 	agent bool
 	// declared puts HAProxy's thresholds in the set's spec.
 	declared bool
+	// handover, if set, is the set's maxDegradedNodes.
+	handover string
 	// once is for a try that only shows that a tuning is too hasty.
 	once bool
 	// sideBySide makes all the runs at the same time, for an entrant that does little but sleep.
@@ -47,6 +55,14 @@ func (s shape) set(name string) entrant { return entrant{name: name, shape: s, c
 
 func (s shape) setWithAgent(name string) entrant {
 	return entrant{name: name, shape: s, check: lab.StateCheck, agent: true}
+}
+
+// handovers need nothing of the load balancer, and get a plain HTTP check.
+func (s shape) handovers(name string) []entrant {
+	return []entrant{
+		{name: name + "/handover", shape: s, check: lab.HTTPCheck, handover: fmt.Sprint(s.budget)},
+		{name: name + "/handover-all", shape: s, check: lab.HTTPCheck, handover: "100%"},
+	}
 }
 
 func (s shape) daemonSet(name string, tuning rival) entrant {
@@ -62,50 +78,72 @@ func (s shape) safeSleep(probes int) time.Duration {
 // same neighbours. The longer a rollout, the less it feels them, and the more it has.
 func heats() [][]entrant {
 	pull := usual.but(func(s *shape) { s.pull = 8 * time.Second })
-	by503, by404 := rival{sleep: usual.safeSleep(usual.fall)}, rival{sleep: usual.safeSleep(1), by404: true}
+	tuned503, tuned404 := rival{sleep: usual.safeSleep(usual.fall)}, rival{sleep: usual.safeSleep(1), by404: true}
 
 	vendor := usual.daemonSet("no-pull/daemonset-45s", rival{sleep: 45 * time.Second})
 	vendor.sideBySide = true
 	short503 := usual.daemonSet("no-pull/daemonset-503-short", rival{sleep: 5500 * time.Millisecond})
 	short404 := usual.daemonSet("no-pull/daemonset-404-short", rival{sleep: 1500 * time.Millisecond, by404: true})
 	// A node that pulls is away for long enough to need `rise` again, and this lets the next leave meanwhile.
-	hasty := pull.daemonSet("pull/daemonset-404", by404)
+	hasty := pull.daemonSet("pull/daemonset-404", tuned404)
 	hasty.once = true
 
 	all := [][]entrant{
 		{
 			vendor,
-			pull.daemonSet("pull/daemonset-503", by503),
-			pull.daemonSet("pull/daemonset-404-minready", rival{sleep: by404.sleep, by404: true, minReadySeconds: 3}),
+			pull.daemonSet("pull/daemonset-503", tuned503),
+			pull.daemonSet("pull/daemonset-404-minready", rival{sleep: tuned404.sleep, by404: true, minReadySeconds: 3}),
 			pull.set("pull/set-state"),
 			hasty, short503,
 			pull.setWithAgent("pull/set-agent"),
 		},
-		{usual.daemonSet("no-pull/daemonset-503", by503), usual.set("no-pull/set-state")},
+		{usual.daemonSet("no-pull/daemonset-503", tuned503), usual.set("no-pull/set-state")},
 		{
-			usual.daemonSet("no-pull/daemonset-404", by404),
-			usual.daemonSet("no-pull/daemonset-404-minready", rival{sleep: by404.sleep, by404: true, minReadySeconds: 1}),
+			usual.daemonSet("no-pull/daemonset-404", tuned404),
+			usual.daemonSet("no-pull/daemonset-404-minready", rival{sleep: tuned404.sleep, by404: true, minReadySeconds: 1}),
 			short404,
 			usual.setWithAgent("no-pull/set-agent"),
 		},
-		usual.but(func(s *shape) { s.perSecond = 5 }).pair("shape/5-a-second"),
-		usual.but(func(s *shape) { s.inter, s.fall = 5*time.Second, 2 }).pair("shape/5s-fall2-rise2"),
+		usual.handovers("no-pull"),
+		pull.handovers("pull"),
 		{
 			{name: "shape/no-header/set", shape: usual, check: lab.HTTPCheck},
 			{name: "shape/no-header/set-declared", shape: usual, check: lab.HTTPCheck, declared: true},
-			usual.daemonSet("shape/no-header/daemonset", by503),
+			usual.daemonSet("shape/no-header/daemonset", tuned503),
 		},
-		usual.but(func(s *shape) { s.inter, s.fall, s.rise = time.Second, 5, 3 }).pair("shape/1s-fall5-rise3"),
-		usual.but(func(s *shape) { s.nodes = 3 }).pair("shape/3-nodes"),
-		usual.but(func(s *shape) { s.budget = 2 }).pair("shape/budget-2"),
-		usual.but(func(s *shape) { s.inter = 500 * time.Millisecond }).pair("shape/500ms-fall3-rise2"),
-		usual.but(func(s *shape) { s.nodes = 12 }).pair("heavy/12-nodes"),
 	}
-	// So many connections take more than a core, so each side gets the machine to itself.
-	for _, e := range usual.but(func(s *shape) { s.perSecond = 2000 }).pair("heavy/2000-a-second") {
-		all = append(all, []entrant{e})
+	for _, other := range shapes {
+		entrants := other.entrants()
+		if other.perSecond <= usual.perSecond {
+			all = append(all, entrants)
+			continue
+		}
+		// So many connections take more than a core, so each side gets the machine to itself.
+		all = slices.AppendSeq(all, slices.Chunk(entrants, 1))
 	}
 	return all
+}
+
+type namedShape struct {
+	name string
+	shape
+}
+
+var shapes = []namedShape{
+	{"shape/traefik", usual.but(func(s *shape) { s.traefik = true })},
+	{"shape/host-port", usual.but(func(s *shape) { s.hostPort = true })},
+	{"shape/5-a-second", usual.but(func(s *shape) { s.perSecond = 5 })},
+	{"shape/5s-fall2-rise2", usual.but(func(s *shape) { s.inter, s.fall = 5*time.Second, 2 })},
+	{"shape/1s-fall5-rise3", usual.but(func(s *shape) { s.inter, s.fall, s.rise = time.Second, 5, 3 })},
+	{"shape/3-nodes", usual.but(func(s *shape) { s.nodes = 3 })},
+	{"shape/budget-2", usual.but(func(s *shape) { s.budget = 2 })},
+	{"shape/500ms-fall3-rise2", usual.but(func(s *shape) { s.inter = 500 * time.Millisecond })},
+	{"heavy/12-nodes", usual.but(func(s *shape) { s.nodes = 12 })},
+	{"heavy/2000-a-second", usual.but(func(s *shape) { s.perSecond = 2000 })},
+}
+
+func (s namedShape) entrants() []entrant {
+	return append([]entrant{s.set(s.name + "/set"), s.daemonSet(s.name+"/daemonset", rival{sleep: s.safeSleep(s.fall)})}, s.handovers(s.name)...)
 }
 
 // compared tells the entrants of the main comparisons from those of the other shapes.
@@ -113,22 +151,45 @@ func (e entrant) compared() bool {
 	return strings.HasPrefix(e.name, "pull/") || strings.HasPrefix(e.name, "no-pull/")
 }
 
-func (s shape) pair(name string) []entrant {
-	return []entrant{s.set(name + "/set"), s.daemonSet(name+"/daemonset", rival{sleep: s.safeSleep(s.fall)})}
-}
-
 // comparison sets an entrant of ours against the fastest of some rivals.
 type comparison struct {
 	title, ours string
 	rivals      []string
-	// target is how many times as fast we mean to be.
-	target float64
 }
 
-var comparisons = []comparison{
-	{"8 s pull; each side's best HAProxy setup", "pull/set-agent", []string{"pull/daemonset-404", "pull/daemonset-404-minready", "pull/daemonset-503"}, 2.5},
-	{"8 s pull; HTTP check only", "pull/set-state", []string{"pull/daemonset-503"}, 1.8},
-	{"No pull; agent check against disable-on-404", "no-pull/set-agent", []string{"no-pull/daemonset-404", "no-pull/daemonset-404-minready", "no-pull/daemonset-404-short"}, 1.25},
-	{"No pull; HTTP check only", "no-pull/set-state", []string{"no-pull/daemonset-503", "no-pull/daemonset-503-short"}, 1.1},
-	{"No pull; HTTP check only; against a 45 s sleep", "no-pull/set-state", []string{"no-pull/daemonset-45s"}, 6},
+var (
+	pullBy503 = []string{"pull/daemonset-503"}
+	by503     = []string{"no-pull/daemonset-503", "no-pull/daemonset-503-short"}
+	by404     = []string{"no-pull/daemonset-404", "no-pull/daemonset-404-minready", "no-pull/daemonset-404-short"}
+	by45s     = []string{"no-pull/daemonset-45s"}
+)
+
+// charted are the comparisons that the chart shows.
+var charted = []comparison{
+	{"Handover, one node at a time", "no-pull/handover", by503},
+	{"Handover, all nodes at once", "no-pull/handover-all", by503},
+	{"Handover with an 8 s pull, one node at a time", "pull/handover", pullBy503},
+	{"Detach, HTTP check", "no-pull/set-state", by503},
+	{"Detach, agent check, against disable-on-404", "no-pull/set-agent", by404},
+	{"Detach with an 8 s pull, HTTP check", "pull/set-state", pullBy503},
+}
+
+func comparisons() []comparison {
+	all := append(slices.Clone(charted), []comparison{
+		{"Detach with an 8 s pull, agent check", "pull/set-agent", []string{"pull/daemonset-404", "pull/daemonset-404-minready", "pull/daemonset-503"}},
+		{"Detach, HTTP check, against a 45 s sleep", "no-pull/set-state", by45s},
+		{"Handover with an 8 s pull, all nodes at once", "pull/handover-all", pullBy503},
+		{"Handover, one at a time, against disable-on-404", "no-pull/handover", by404},
+		{"Handover, all at once, against disable-on-404", "no-pull/handover-all", by404},
+		{"Handover, one at a time, against a 45 s sleep", "no-pull/handover", by45s},
+		{"Handover, all at once, against a 45 s sleep", "no-pull/handover-all", by45s},
+	}...)
+	for _, s := range shapes {
+		for _, e := range s.entrants() {
+			if e.rival == nil {
+				all = append(all, comparison{s.name, e.name, []string{s.name + "/daemonset"}})
+			}
+		}
+	}
+	return all
 }

@@ -23,7 +23,7 @@ import (
 )
 
 var (
-	selection = flag.String("run", "^(pull|no-pull)/", "a regular expression for the entrants to run; see -list")
+	selection = flag.String("run", "^(pull|no-pull)/|traefik", "a regular expression for the entrants to run; see -list")
 	list      = flag.Bool("list", false, "name the entrants, and run none")
 	runs      = flag.Int("runs", 3, "how many rollouts each entrant of the main comparisons makes")
 	shapeRuns = flag.Int("shape-runs", 1, "how many each entrant of another shape makes")

@@ -58,7 +58,7 @@ func (r results) standings() standings {
 }
 
 // compare leaves out a comparison in which a side has no standing.
-func (s standings) compare() []verdict {
+func (s standings) compare(comparisons []comparison) []verdict {
 	var verdicts []verdict
 	for _, c := range comparisons {
 		v := verdict{comparison: c, ourTime: s[c.ours]}
@@ -102,14 +102,10 @@ func (r results) print(w io.Writer, chosen []entrant) {
 		r.printShares(w, e.name)
 	}
 
-	if verdicts := r.standings().compare(); len(verdicts) > 0 {
-		header(w, "Comparison", "Ours", "Fastest rival", "Times as fast", "Target")
+	if verdicts := r.standings().compare(comparisons()); len(verdicts) > 0 {
+		header(w, "Comparison", "Ours", "Fastest rival", "Times as fast")
 		for _, v := range verdicts {
-			met := "met"
-			if v.ratio() < v.target {
-				met = "missed"
-			}
-			row(w, v.title, "`"+v.ours+"`", "`"+v.rival+"`", fmt.Sprintf("%.2f", v.ratio()), fmt.Sprintf("%g, %s", v.target, met))
+			row(w, v.title, "`"+v.ours+"`", "`"+v.rival+"`", fmt.Sprintf("%.2f", v.ratio()))
 		}
 	}
 }

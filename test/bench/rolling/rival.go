@@ -32,8 +32,18 @@ func (r *rival) tune(pod *corev1.PodSpec, healthPort int32) {
 			container.Env[i].Value = strings.Replace(variable.Value, "http {", health, 1)
 		}
 	}
+	if !pod.HostNetwork {
+		container.Ports = append(container.Ports, corev1.ContainerPort{Name: "health", ContainerPort: healthPort, HostPort: healthPort})
+	}
 	container.Lifecycle = &corev1.Lifecycle{PreStop: &corev1.LifecycleHandler{Exec: &corev1.ExecAction{
 		Command: []string{"sh", "-c", fmt.Sprintf(": >/tmp/leaving; sleep %.1f", r.sleep.Seconds())},
 	}}}
 	pod.TerminationGracePeriodSeconds = new(int64(r.sleep.Seconds()) + 30)
+}
+
+// tuneTraefik has Traefik serve on after SIGTERM, while its ping answers 503.
+func (r *rival) tuneTraefik(pod *corev1.PodSpec) {
+	for _, entryPoint := range []string{"web", "traefik"} {
+		pod.Containers[0].Args = append(pod.Containers[0].Args, fmt.Sprintf("--entryPoints.%s.transport.lifeCycle.requestAcceptGraceTimeout=%s", entryPoint, r.sleep))
+	}
 }

@@ -39,16 +39,20 @@ type shares struct {
 	ours time.Duration
 }
 
-type timeline map[string]*moments
+type timeline struct {
+	nodes map[string]*moments
+	// ready is when the set first said so of the new revision.
+	ready time.Time
+}
 
 // follow records a set's steps until stop is called. It records nothing of a DaemonSet.
-func (t *track) follow(ctx context.Context, revision string) (stop func() timeline, err error) {
-	line := timeline{}
+func (t *track) follow(ctx context.Context, revision string) (stop func() *timeline, err error) {
+	line := &timeline{nodes: map[string]*moments{}}
 	if t.rival != nil {
-		return func() timeline { return line }, nil
+		return func() *timeline { return line }, nil
 	}
 	for _, node := range t.space.Nodes {
-		line[node.Name] = &moments{}
+		line.nodes[node.Name] = &moments{}
 	}
 	restConfig, err := config.GetConfig()
 	if err != nil {
@@ -63,7 +67,7 @@ func (t *track) follow(ctx context.Context, revision string) (stop func() timeli
 		running sync.WaitGroup
 		mutex   sync.Mutex
 	)
-	stop = func() timeline {
+	stop = func() *timeline {
 		for _, w := range watches {
 			w.Stop()
 		}
@@ -89,7 +93,7 @@ func (t *track) follow(ctx context.Context, revision string) (stop func() timeli
 	return stop, nil
 }
 
-func (t *track) note(line timeline, object runtime.Object, revision string, now time.Time) {
+func (t *track) note(line *timeline, object runtime.Object, revision string, now time.Time) {
 	first := func(moment *time.Time, happened bool) {
 		if happened && moment.IsZero() {
 			*moment = now
@@ -97,24 +101,25 @@ func (t *track) note(line timeline, object runtime.Object, revision string, now 
 	}
 	switch object := object.(type) {
 	case *v1alpha1.IngressDaemonSet:
-		for name, m := range line {
+		first(&line.ready, lab.Is(object, v1alpha1.ConditionReady) && lab.RevisionOf(corev1.Pod{Spec: object.Spec.Template.Spec}) == revision)
+		for name, m := range line.nodes {
 			holds := slices.ContainsFunc(object.Status.Nodes, func(n v1alpha1.NodeStatus) bool { return n.Name == name && n.Slot })
 			first(&m.slotTaken, holds)
 			first(&m.slotFreed, !holds && !m.slotTaken.IsZero())
 		}
 	case *v1alpha1.IngressNode:
-		if m, attached := line[object.Spec.NodeName], object.Spec.Attached; m != nil {
+		if m, attached := line.nodes[object.Spec.NodeName], object.Spec.Attached; m != nil {
 			first(&m.signalled, !attached)
 			first(&m.seenOut, !attached && t.showsOut(object))
 			first(&m.released, attached && !m.signalled.IsZero())
 			first(&m.seenBack, !m.released.IsZero() && t.showsBack(object))
 		}
 	case *appsv1.Deployment:
-		if m := line[object.Annotations[v1alpha1.NodeAnnotation]]; m != nil {
+		if m := line.nodes[object.Annotations[v1alpha1.NodeAnnotation]]; m != nil {
 			first(&m.replaced, lab.RevisionOf(corev1.Pod{Spec: object.Spec.Template.Spec}) == revision)
 		}
 	case *corev1.Pod:
-		if m := line[object.Spec.NodeName]; m != nil {
+		if m := line.nodes[object.Spec.NodeName]; m != nil {
 			first(&m.ready, lab.IsReady(*object) && lab.RevisionOf(*object) == revision)
 		}
 	}
@@ -140,11 +145,14 @@ func shows(ingressNode *v1alpha1.IngressNode, state v1alpha1.TrafficState, convi
 }
 
 // breakDown leaves out a node of which a step was not seen.
-func (line timeline) breakDown(started time.Time, absences map[string]lab.Absence) (lead time.Duration, nodes []shares) {
-	for _, name := range slices.Sorted(maps.Keys(line)) {
-		m, absence := line[name], absences[name]
+func (line *timeline) breakDown(started time.Time, absences map[string]lab.Absence) (lead time.Duration, nodes []shares) {
+	for _, name := range slices.Sorted(maps.Keys(line.nodes)) {
+		m, absence := line.nodes[name], absences[name]
 		if since := m.slotTaken.Sub(started); since > 0 && (lead == 0 || since < lead) {
 			lead = since
+		}
+		if m.signalled.IsZero() && !m.slotFreed.IsZero() { // It was handed over.
+			nodes = append(nodes, shares{node: name, pod: m.ready.Sub(m.replaced), ours: m.replaced.Sub(m.slotTaken) + m.slotFreed.Sub(m.ready)})
 		}
 		steps := []time.Time{m.slotTaken, m.signalled, absence.Left, m.seenOut, m.replaced, m.ready, m.released, absence.Returned, m.seenBack, m.slotFreed}
 		if slices.ContainsFunc(steps, time.Time.IsZero) {

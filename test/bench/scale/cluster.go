@@ -5,7 +5,6 @@ package main
 import (
 	"bytes"
 	"context"
-	_ "embed"
 	"errors"
 	"fmt"
 	"os"
@@ -28,9 +27,6 @@ import (
 
 	"github.com/mumoshu/ingress-daemonset-controller/test/lab"
 )
-
-//go:embed stages.yaml
-var stages []byte
 
 // writers is how many requests the benchmark has under way at once, which is as many as the manager.
 const writers = 16
@@ -63,7 +59,7 @@ func (c *cluster) start(ctx context.Context) error {
 		return err
 	}
 	file := labFile("stages.yaml")
-	if err := os.WriteFile(file, stages, 0o600); err != nil {
+	if err := os.WriteFile(file, lab.KwokStages, 0o600); err != nil {
 		return err
 	}
 	// Like a kubelet, kwok renews a lease after a quarter of its life.

@@ -1,0 +1,2 @@
+// Package netadmin holds the checker's one privilege.
+package netadmin

@@ -1,0 +1,148 @@
+package sim
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/model"
+)
+
+func handingOver(nodes int) func(*edge) {
+	return func(e *edge) {
+		e.spec.Template.Spec.HostNetwork, e.rolling().Handover = true, v1alpha1.HandoverHostNetwork
+		e.setBudget(nodes)
+	}
+}
+
+// rollWatching rolls out a revision that works, and returns the fewest nodes that served, and the most stand-ins.
+func (e *edge) rollWatching() (fewest, standIns int) {
+	e.w.t.Helper()
+	fewest = len(e.w.machines)
+	e.release(works)
+	e.w.await("the rollout ends", func() bool {
+		fewest, standIns = min(fewest, len(e.serving(""))), max(standIns, len(all(e.w, e.isStandIn)))
+		return e.ready() && len(e.serving(e.image())) == len(e.w.machines)
+	})
+	return fewest, standIns
+}
+
+func (e *edge) proxyNames() (names []string) {
+	for _, pod := range all(e.w, func(pod *corev1.Pod) bool { return e.isProxy(pod) && model.Live(pod) }) {
+		names = append(names, pod.Name)
+	}
+	return names
+}
+
+func TestHandoverKeepsEveryNodeServing(t *testing.T) {
+	for _, s := range []style{httpCheck, driver, nodePort} {
+		for _, budget := range []int{1, 6} {
+			b := behind(s)
+			b.connectionLife = 3 * time.Second
+			w, e := story(t, 1, b, handingOver(budget))
+
+			fewest, _ := e.rollWatching()
+
+			assert.Equal(t, 6, fewest, "behind %s", s)
+			w.requireQuiet()
+			w.requireNoMarks()
+			w.requireCleanExit()
+		}
+	}
+}
+
+func TestABadRevisionEndsInOneStandIn(t *testing.T) {
+	for _, does := range []behaviour{neverReady, crashes, closed, wrong, rejected} {
+		w, e := story(t, 1, behind(httpCheck), handingOver(6), verifying)
+		before, standIns := e.proxyNames(), 0
+
+		e.release(does)
+		w.await("the revision fails", func() bool {
+			standIns = max(standIns, len(all(w, e.isStandIn)))
+			return e.stalled(v1alpha1.ReasonRevisionFailed)()
+		})
+		w.run(aftermath)
+
+		assert.Equal(t, before, e.proxyNames(), does)
+		assert.LessOrEqual(t, standIns, 1, does)
+		assert.NotContains(t, strings.Join(w.transcript, "\n"), "go to its stand-in", does)
+		assert.Empty(t, all(w, e.isStandIn), does)
+	}
+}
+
+func TestADataPathThatIgnoresADiversionIsTriedOnce(t *testing.T) {
+	w, e := story(t, 1, behind(stateCheck), handingOver(1))
+	for _, m := range w.machines {
+		m.ignoresNAT = true
+	}
+
+	fewest, standIns := e.rollWatching()
+
+	assert.Equal(t, []int{5, 1}, []int{fewest, standIns})
+	assert.Contains(t, e.set().Status.Handover.Failure, "on node-1, a test connection from node-2")
+}
+
+func TestWithNoSignalADataPathThatFailsStallsUntilARetry(t *testing.T) {
+	w, e := story(t, 1, behind(nodePort), handingOver(1))
+	before := e.proxyNames()
+	w.machines[0].ignoresNAT = true
+
+	e.release(works)
+	w.await("it stalls", e.stalled(v1alpha1.ReasonNoDetachSignal))
+	_, message := e.set().Status.Stall()
+	assert.Contains(t, message, "did not reach the stand-in")
+	assert.Equal(t, before, e.proxyNames())
+
+	w.machines[0].ignoresNAT = false
+	e.request(v1alpha1.RetryAnnotation)
+	e.awaitServing(6)
+}
+
+func TestOnlyANodeWithNoRoomForAStandInIsDetached(t *testing.T) {
+	w, e := story(t, 1, behind(stateCheck), handingOver(1))
+	w.machines[2].full = true
+
+	e.rollWatching()
+
+	transcript := strings.Join(w.transcript, "\n")
+	assert.Equal(t, 5, strings.Count(transcript, "go to its stand-in"))
+	assert.Contains(t, transcript, "not handed over, because its stand-in cannot be scheduled")
+}
+
+func TestHandoverOutlastsEveryMishapInEveryPhase(t *testing.T) {
+	for _, name := range slices.Sorted(maps.Keys(mishaps)) {
+		for _, phase := range []v1alpha1.NodePhase{v1alpha1.NodePreparing, v1alpha1.NodeDiverting, v1alpha1.NodeUpdating} {
+			t.Run(name+" in "+string(phase), func(t *testing.T) {
+				b := behind(stateCheck)
+				b.connectionLife = time.Second
+				w, e := story(t, 1, b, handingOver(1))
+				e.release(works)
+				m := e.awaitPhase(phase)
+				w.await("it has a stand-in", func() bool { return slices.ContainsFunc(m.pods(), e.isStandIn) })
+
+				m.disturb()
+				undo := mishaps[name](m)
+				w.run(time.Minute)
+				m.disturb()
+				undo()
+
+				w.requireConvergence()
+				w.run(aftermath)
+				w.requireNoMarks()
+			})
+		}
+	}
+}
+
+func TestSetThatIsDeletedInMidHandoverLeavesNoRule(t *testing.T) {
+	w, e := story(t, 1, behind(httpCheck), handingOver(1))
+	e.release(works)
+	e.awaitPhase(v1alpha1.NodeUpdating)
+	w.requireCleanExit()
+}
