@@ -87,11 +87,11 @@ soak: lab-images dist-host ## Roll under traffic and random faults in the lab (r
 	go test -c -tags e2e,soak -o bin/soak.test ./test/e2e
 	$(LAB) with bin/soak.test -test.v -test.timeout 0 -test.run 'TestSoak/$(value RUN)' -soak.duration $(DURATION) -soak.seed $(SEED)
 
-neighbours: lab-images dist-host ## Run Karpenter, keepalived, MetalLB and krew against the product, in a fresh lab (root or sudo)
+neighbours: lab-images dist-host ## Run Karpenter, keepalived, MetalLB and krew against the product, in a fresh lab (root or sudo); RUN selects
 	@hack/fetch.sh neighbours
 	go test -c -tags e2e,neighbours -o bin/neighbours.test ./test/e2e
 	trap '$(LAB) down' EXIT; trap 'exit 130' INT TERM; \
-	IDS_LAB_CONTROLLER_ACCOUNTS=true $(LAB) up && $(LAB) run bin/neighbours.test -test.v -test.timeout 30m -test.run 'Neighbour|ForegroundDeletion'
+	IDS_LAB_CONTROLLER_ACCOUNTS=true $(LAB) up && $(LAB) run bin/neighbours.test -test.v -test.timeout 30m -test.run '$(if $(filter file,$(origin RUN)),Neighbour|ForegroundDeletion,$(value RUN))'
 
 bench: lab-images dist-host ## Time rollouts against hand-tuned DaemonSets in a fresh lab (root or sudo); ARGS=-help lists the flags
 	@hack/fetch.sh traefik

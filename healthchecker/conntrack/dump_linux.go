@@ -28,6 +28,10 @@ func (s *Sensor) Dump(past bool) (dump Dump, err error) {
 	s.mutex.Lock()
 	aim := s.aim
 	s.mutex.Unlock()
+	// What was open when a floating address left the node will never be closed.
+	if aim.local, err = localPrefixes(); err != nil {
+		return Dump{}, fmt.Errorf("reading the node's addresses: %w", err)
+	}
 
 	seconds := func(name string, fallback int) time.Duration {
 		return time.Duration(setting(name, fallback)) * time.Second

@@ -19,6 +19,8 @@ const (
 	// longestDrain is more events than the buffer holds, so a reader that gets there is not keeping up.
 	longestDrain = 20000
 	retryPause   = time.Second
+	// addressesValidFor bounds how often connections that the node merely forwards have its addresses read.
+	addressesValidFor = time.Second
 )
 
 // Sensor reports the connections within a Scope. It is safe for concurrent use.
@@ -26,14 +28,14 @@ type Sensor struct {
 	observer Observer
 
 	// mutex is held from reading an event until it is delivered, so that Flush leaves none on the way.
-	mutex  sync.Mutex
-	file   *os.File
-	socket syscall.RawConn
-	buffer [4096]byte
-	aim    aim
-	aimed  time.Time
-	err    error
-	seen   uint64
+	mutex                sync.Mutex
+	file                 *os.File
+	socket               syscall.RawConn
+	buffer               [4096]byte
+	aim                  aim
+	aimed, addressesRead time.Time
+	err                  error
+	seen                 uint64
 }
 
 // New returns a Sensor that sees nothing until it is aimed.
@@ -153,6 +155,13 @@ func (s *Sensor) drain(fd int) (empty bool) {
 
 func (s *Sensor) deliver(e entry, created bool) {
 	to, tcp := e.original.destination, e.original.protocol == unix.IPPROTO_TCP
+	// A floating address may have come to the node since its addresses were read.
+	if !e.translated() && !s.aim.isLocal(to.Addr()) && !s.aim.isLocal(e.original.source.Addr()) && time.Since(s.addressesRead) > addressesValidFor {
+		s.addressesRead = time.Now()
+		if local, err := localPrefixes(); err == nil {
+			s.aim.local = local
+		}
+	}
 	if created && tcp && slices.Contains(s.aim.HealthPorts, to.Port()) && s.aim.isLocal(to.Addr()) {
 		s.observer.Attempted(e.original.source, to.Port())
 	}

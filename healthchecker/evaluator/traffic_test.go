@@ -299,3 +299,19 @@ func TestSilenceWhileNoPodAcceptedIsNoEvidenceOnceOneDoes(t *testing.T) {
 	w.pass()
 	assert.NotEqual(t, v1alpha1.TrafficQuiet, w.node.Status.Traffic.State)
 }
+
+func TestClientsThatReconnectInBurstsDoNotOutweighAStatedView(t *testing.T) {
+	for states, within := range map[bool][2]time.Duration{true: {0, 7 * time.Second}, false: {20 * time.Second, 70 * time.Second}} {
+		w := newWorld(t, 0, usual().with(func(b *balancer) { b.gap, b.states = 0, states }))
+		w.prepare()
+		for range 3 {
+			for range 4 {
+				w.Traffic.Connection(address(1), 80, w.now)
+			}
+			w.run(4 * time.Second)
+		}
+		w.setAttached(false)
+		took := w.until("the silence", w.is(v1alpha1.TrafficQuiet))
+		assert.True(t, took >= within[0] && took <= within[1], "stated %t: %s", states, took)
+	}
+}

@@ -4,8 +4,9 @@ import (
 	"errors"
 	"fmt"
 
-	"golang.org/x/sys/unix"
 	"runtime"
+
+	"golang.org/x/sys/unix"
 )
 
 // Run runs call with NET_ADMIN in effect. The binary's file capability only permits it, so that the same binary

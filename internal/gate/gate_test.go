@@ -39,6 +39,8 @@ func all(changes ...func(*Node)) func(*Node) {
 
 func hasClients(n *Node) { n.Checker.Report.PortsInUse = []v1alpha1.PortUse{{Port: 80}} }
 
+func manySenders(n *Node) { n.Checker.Report.Probers[0].Shared = true }
+
 func nodeWith(state v1alpha1.TrafficState) Node {
 	return Node{
 		LoadBalancer: &v1alpha1.LoadBalancer{}, Prompt: true, Witness: v1alpha1.TrafficFlowing,
@@ -99,6 +101,7 @@ func TestDetach(t *testing.T) {
 		"no client at all":         {change: traffic(v1alpha1.TrafficUnseen)},
 		"and no prober":            {all(traffic(v1alpha1.TrafficUnseen), func(n *Node) { n.Checker.Report.Probers = nil }), v1alpha1.GateGracePeriod, 45 * time.Second},
 		"few clients":              {all(traffic(v1alpha1.TrafficUnseen), hasClients), v1alpha1.GateTraffic, 45 * time.Second},
+		"and many senders":         {all(traffic(v1alpha1.TrafficUnseen), hasClients, manySenders), v1alpha1.GateTraffic, 135 * time.Second},
 		"a witness goes on":        {lagging, v1alpha1.GateTraffic, 1500 * time.Millisecond},
 		"the witness is quiet too": {all(lagging, func(n *Node) { n.Witness = v1alpha1.TrafficQuiet }), v1alpha1.GateTraffic, 45 * time.Second},
 		"HAProxy needs no witness": {change: all(lagging, func(n *Node) { n.Checker.Report.Probers = stated })},
@@ -129,12 +132,30 @@ func TestAttach(t *testing.T) {
 		"a backup server":         {change: all(noneReturned, forAnHour, func(n *Node) { n.Checker.Report.Probers = []v1alpha1.Prober{{View: v1alpha1.ViewUp}} })},
 		"part of it is back":      {all(hadTraffic, traffic(v1alpha1.TrafficTrickle)), v1alpha1.GateTraffic, 45 * time.Second},
 		"few clients":             {all(traffic(v1alpha1.TrafficUnseen), hasClients), v1alpha1.GateTraffic, 90 * time.Second},
+		"and many senders":        {all(traffic(v1alpha1.TrafficUnseen), hasClients, manySenders), v1alpha1.GateTraffic, 4 * time.Minute},
 		"and one came back":       {change: all(traffic(v1alpha1.TrafficUnseen), hasClients, func(n *Node) { n.Checker.Report.Traffic.Resumed = true })},
 		"nothing shows":           {func(n *Node) { n.Checker.Report.Probers = nil }, v1alpha1.GateGracePeriod, 45 * time.Second},
 		"a readiness gate":        {change: func(n *Node) { n.ReadinessGate = "shut" }, gate: v1alpha1.GatePods},
 		"node-detacher holds it": {change: func(n *Node) {
 			n.Entry.Signals.Node, n.Annotations = &v1alpha1.DetachAnnotation{Key: nodeDetacherAsk}, map[string]string{nodeDetacherState: "true"}
 		}, gate: v1alpha1.GateTimestamp},
+	})
+}
+
+func TestDivert(t *testing.T) {
+	diversion := func(state v1alpha1.DiversionState, open *int32) func(*Node) {
+		return func(n *Node) { n.Diversion = &v1alpha1.DiversionReport{State: state, OpenConnections: open} }
+	}
+	idle, busy := diversion(v1alpha1.DiversionDiverted, new(int32(0))), diversion(v1alpha1.DiversionDiverted, new(int32(2)))
+	runRows(t, Divert, v1alpha1.TrafficFlowing, map[string]row{
+		"all is well":              {change: idle},
+		"the checker is silent":    {change: func(n *Node) { n.Checker.Report = nil }, gate: v1alpha1.GateChecker},
+		"it knows of no stand-in":  {change: all(), gate: v1alpha1.GateDiversion},
+		"only tests are diverted":  {change: diversion(v1alpha1.DiversionTested, nil), gate: v1alpha1.GateDiversion},
+		"other pods wait for room": {change: all(idle, func(n *Node) { n.Room = "untainted" }), gate: v1alpha1.GateRoom},
+		"connections are open":     {busy, v1alpha1.GateConnections, time.Minute},
+		"or have not been counted": {diversion(v1alpha1.DiversionDiverted, nil), v1alpha1.GateConnections, time.Minute},
+		"the proxy drains its own": {change: all(busy, func(n *Node) { n.DrainsAtStop = true })},
 	})
 }
 

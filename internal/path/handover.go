@@ -75,8 +75,11 @@ func (f *flight) giveUpHandovers(why string) {
 // path at any moment, because its checker gives the clients back only to a pod that serves.
 func clientsDiverted(f *flight) (outcome, *gate.Wait) {
 	diversion := model.Diversion(f.Report(), f.StandIn())
-	if f.pointless() || f.Target != nil && f.Target.Name() != f.Entry.Revision || !f.standInReady() {
+	if f.pointless() || f.Target != nil && f.Target.Name() != f.Entry.Revision {
 		return withdrawn, nil
+	}
+	if !f.standInReady() {
+		return f.standInLost(), nil
 	}
 	switch w := f.divertGates(); {
 	case diversion != nil && diversion.State == v1alpha1.DiversionBlocked:
@@ -101,8 +104,10 @@ func podReplacedBehindStandIn(f *flight) (outcome, *gate.Wait) {
 	pending, taint := f.retarget()
 	takesReadyPod := pending && f.HasOwnReadyPod()
 	switch {
-	case f.budget.ReasonToBeOut(f.Node) != "", takesReadyPod && (taint != "" || !f.standInReady()):
+	case f.budget.ReasonToBeOut(f.Node) != "", takesReadyPod && taint != "":
 		return withdrawn, f.Workload.ClearOfPermits()
+	case takesReadyPod && !f.standInReady():
+		return f.standInLost(), f.Workload.ClearOfPermits()
 	case taint != "":
 		return f.awaitNode("no new pod can start under its taint " + taint)
 	case takesReadyPod:
@@ -119,6 +124,14 @@ func podReplacedBehindStandIn(f *flight) (outcome, *gate.Wait) {
 func (f *flight) standInReady() bool {
 	pod := f.StandIn()
 	return pod != nil && model.Answering(pod)
+}
+
+// standInLost tells a stand-in that someone has removed from one that gave way under its clients, as the next would too.
+func (f *flight) standInLost() outcome {
+	if pod := f.StandIn(); pod != nil && model.Live(pod) && f.HasOwnReadyPod() {
+		return standInFailed
+	}
+	return withdrawn
 }
 
 // divertGates returns what the node waits for before its pod may be touched, or nil.

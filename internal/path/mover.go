@@ -112,7 +112,7 @@ func (m *Mover) advance(f *flight) {
 	if f.permit = m.permits[f.Node]; f.InFlight() {
 		f.followCause()
 	}
-	for f.Entry != nil {
+	for f.InFlight() || f.Entry != nil && f.turn != nil {
 		gates := tables[f.Entry.Path][f.Entry.Phase].gates
 		if f.InFlight() && !f.Reachable() {
 			gates = func(f *flight) (outcome, *gate.Wait) { return f.awaitNode("it is NotReady") }
@@ -141,6 +141,8 @@ func (f *flight) move(result outcome) {
 	case next == requeued:
 		f.Entry = nil
 		return
+	case result == standInFailed:
+		*entry = v1alpha1.NodeStatus{Name: entry.Name, UID: entry.UID, Cause: entry.Cause, Revision: entry.Revision, NoStandIn: "its stand-in stopped serving once it had clients"}
 	case next == v1alpha1.NodeDetaching:
 		f.signal()
 	case entry.Phase == v1alpha1.NodePreparing:

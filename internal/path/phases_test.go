@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/model"
@@ -129,5 +130,43 @@ func TestInPlacePath(t *testing.T) {
 		"the new pod works":              {phase: v1alpha1.NodeUpdating, change: surges},
 		"the next revision binds a port": {phase: v1alpha1.NodeUpdating, change: all(surges, binds, outdated), want: "Detaching/Signals"},
 		"it is held, and queues for it":  {phase: v1alpha1.NodeUpdating, change: all(surges, held), want: "Detaching/Signals"},
+	})
+}
+
+func TestHandoverPath(t *testing.T) {
+	standIn := func(state v1alpha1.DiversionState, open int32) func(*model.Objects, *v1alpha1.NodeStatus) {
+		return func(objects *model.Objects, entry *v1alpha1.NodeStatus) {
+			objects.Set.Spec.UpdateStrategy.RollingUpdate.MaxDegradedNodes = new(intstr.FromInt(1))
+			pod := modeltest.ProxyOn(objects, "node-1").DeepCopy()
+			pod.Name, pod.UID, pod.Labels[v1alpha1.ComponentLabel], entry.StandIn = "stand-in", "stand-in", v1alpha1.ComponentStandIn, "stand-in"
+			objects.Pods = append(objects.Pods, *pod)
+			objects.IngressNodes[0].Status.Diversion = &v1alpha1.DiversionReport{StandIn: pod.UID, State: state, Message: "why", OpenConnections: &open}
+		}
+	}
+	last := func(objects *model.Objects) *corev1.Pod { return &objects.Pods[len(objects.Pods)-1] }
+	fails := func(objects *model.Objects, _ *v1alpha1.NodeStatus) { last(objects).Status.Conditions = nil }
+	noRoom := func(objects *model.Objects, _ *v1alpha1.NodeStatus) {
+		last(objects).Status.Conditions = []corev1.PodCondition{{Type: corev1.PodScheduled, Reason: corev1.PodReasonUnschedulable}}
+	}
+	none := func(objects *model.Objects, entry *v1alpha1.NodeStatus) {
+		objects.Pods, entry.StandIn = objects.Pods[:len(objects.Pods)-1], ""
+	}
+	tested, diverted := standIn(v1alpha1.DiversionTested, 0), standIn(v1alpha1.DiversionDiverted, 0)
+	run(t, v1alpha1.PathHandover, map[string]row{
+		"it starts a stand-in":       {phase: v1alpha1.NodePreparing, change: all(tested, none, outdated), want: "Preparing/StandIn"},
+		"a port is closed":           {phase: v1alpha1.NodePreparing, change: all(standIn(v1alpha1.DiversionStarting, 0), outdated), want: "Preparing/StandIn"},
+		"the path is being tested":   {phase: v1alpha1.NodePreparing, change: all(standIn(v1alpha1.DiversionTesting, 0), outdated), want: "Preparing/DataPath"},
+		"the path is blocked":        {phase: v1alpha1.NodePreparing, change: all(standIn(v1alpha1.DiversionBlocked, 0), outdated), want: "Detaching/Signals"},
+		"the stand-in has no room":   {phase: v1alpha1.NodePreparing, change: all(tested, noRoom, outdated), want: "Detaching/Signals"},
+		"its turn comes":             {phase: v1alpha1.NodePreparing, change: all(tested, outdated), want: "Diverting/Diversion"},
+		"connections are open":       {phase: v1alpha1.NodeDiverting, change: all(standIn(v1alpha1.DiversionDiverted, 2), outdated), want: "Diverting/Connections"},
+		"they have ended":            {v1alpha1.NodeDiverting, all(diverted, outdated), "Updating/Pods", true},
+		"the diversion never comes":  {phase: v1alpha1.NodeDiverting, change: all(tested, outdated, longAgo)},
+		"the stand-in fails":         {phase: v1alpha1.NodeDiverting, change: all(diverted, fails, outdated)},
+		"the template is put back":   {phase: v1alpha1.NodeDiverting, change: diverted},
+		"the diversion has come off": {phase: v1alpha1.NodeUpdating, change: all(tested, outdated)},
+		"the new pod is not ready":   {phase: v1alpha1.NodeUpdating, change: all(diverted, unready), want: "Updating/Pods"},
+		"it is held meanwhile":       {phase: v1alpha1.NodeUpdating, change: all(diverted, unready, held), want: "Detaching/Signals"},
+		"the new pod works":          {phase: v1alpha1.NodeUpdating, change: diverted},
 	})
 }

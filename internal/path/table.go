@@ -29,6 +29,8 @@ const (
 	mustDetach outcome = "mustDetach"
 	// withdrawn means that nothing is left to undo. The node queues again if it has to.
 	withdrawn outcome = "withdrawn"
+	// standInFailed means the same, and that the node is not to try another stand-in.
+	standInFailed outcome = "standInFailed"
 )
 
 // done and requeued stand for leaving the ledger, with the update made or not.
@@ -62,8 +64,10 @@ var tables = map[v1alpha1.Path]table{
 	},
 	v1alpha1.PathHandover: {
 		v1alpha1.NodePreparing: {standInProved, map[outcome]v1alpha1.NodePhase{passed: v1alpha1.NodeDiverting}},
-		v1alpha1.NodeDiverting: {clientsDiverted, map[outcome]v1alpha1.NodePhase{passed: v1alpha1.NodeUpdating, withdrawn: requeued}},
-		v1alpha1.NodeUpdating:  {podReplacedBehindStandIn, map[outcome]v1alpha1.NodePhase{passed: done, withdrawn: requeued}},
+		v1alpha1.NodeDiverting: {clientsDiverted, map[outcome]v1alpha1.NodePhase{
+			passed: v1alpha1.NodeUpdating, withdrawn: requeued, standInFailed: v1alpha1.NodePreparing,
+		}},
+		v1alpha1.NodeUpdating: {podReplacedBehindStandIn, map[outcome]v1alpha1.NodePhase{passed: done, withdrawn: requeued, standInFailed: v1alpha1.NodePreparing}},
 	},
 }
 
@@ -117,8 +121,8 @@ func Choose(r *release.Release, c budget.Candidate) (path v1alpha1.Path, why str
 
 // clash says why a pod of the next variant cannot run beside the node's old one, or returns "".
 func clash(r *release.Release, n *release.Node, next *revision.Variant) string {
-	if n.Drifted && r.Signals.Any() {
-		return "someone else has changed its pods, so they may hold the node's ports"
+	if n.Running == nil && r.Signals.Any() {
+		return "its pods are of no known revision, so they may hold the node's ports"
 	}
 	for _, variant := range []*revision.Variant{n.Running, next} {
 		if variant.BindsNode() && len(variant.HostPorts) > 0 {

@@ -33,7 +33,8 @@ func New(address, configFile string) (*Client, error) {
 	if address == "" {
 		return &Client{}, nil
 	}
-	settings, err := &config.DefaultHTTPClientConfig, error(nil)
+	var err error
+	settings := &config.DefaultHTTPClientConfig
 	if configFile != "" {
 		if settings, _, err = config.LoadHTTPConfigFile(configFile); err != nil {
 			return nil, fmt.Errorf("--prometheus-config: %w", err)

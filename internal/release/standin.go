@@ -24,7 +24,7 @@ func (n *Node) NoHandover() string {
 	case len(n.Adopted) > 0:
 		return "its pod is another workload's"
 	case n.Running == nil:
-		return "someone else has changed its pod"
+		return "its pod is of no known revision"
 	case !n.HasOwnReadyPod():
 		return "it has no ready pod"
 	case !r.HandsOver(n.Running) || !r.HandsOver(n.Target):

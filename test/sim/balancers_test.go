@@ -173,3 +173,34 @@ func TestDriverCallOfADeposedLeaderIsDroppedOnceTheRecordHasMovedOn(t *testing.T
 	}
 	assert.False(t, e.posts[m.name].in())
 }
+
+func TestManySendersBehindOneAddressKeepTheBudget(t *testing.T) {
+	for name, clients := range map[string]func(time.Duration, int) bool{
+		"steady": nil,
+		"sparse": func(at time.Duration, _ int) bool { return at%(20*time.Second) < trafficGap },
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, 1)
+			for range 3 {
+				w.addMachine()
+			}
+			w.startManager()
+			// Each has an NLB's defaults.
+			senders := make([]*balancer, 5)
+			for i := range senders {
+				senders[i] = &balancer{style: httpCheck, interval: 30 * time.Second, fall: 2, rise: 5, follows: i > 0, clients: func(time.Duration, int) bool { return false }}
+			}
+			senders[0].clients = clients
+			e := w.addEdge(senders...)
+			for _, sender := range senders {
+				sender.address = senders[0].address
+			}
+			e.apply("created")
+			e.awaitServing(3)
+			w.run(5 * time.Minute)
+			e.release(works)
+			w.await("a node is updated", func() bool { return len(e.serving(e.image())) > 0 })
+			e.awaitServing(3)
+		})
+	}
+}

@@ -118,8 +118,8 @@ func (p *post) runErrands(status *v1alpha1.IngressNodeStatus, clock *alarm.Clock
 		began, known := p.kernel.pathTests[test.StandIn]
 		if !known {
 			began, p.kernel.pathTests[test.StandIn] = w.now, w.now
-			for round := range time.Duration(v1alpha1.PathTestRounds) {
-				w.after(round*pathTestRound+time.Millisecond, func() { w.sendPathTest(test.Targets) })
+			for round := range v1alpha1.PathTestRounds {
+				w.after(time.Duration(round)*pathTestRound+time.Millisecond, func() { w.sendPathTest(test.Targets) })
 			}
 		}
 		if clock.Reached(began.Add(v1alpha1.PathTestRounds * pathTestRound)) {

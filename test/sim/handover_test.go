@@ -9,6 +9,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/model"
@@ -145,4 +146,37 @@ func TestSetThatIsDeletedInMidHandoverLeavesNoRule(t *testing.T) {
 	e.release(works)
 	e.awaitPhase(v1alpha1.NodeUpdating)
 	w.requireCleanExit()
+}
+
+func TestAStandInThatGivesWayUnderClientsIsNotTriedAgain(t *testing.T) {
+	b := behind(stateCheck)
+	b.connectionLife = 10 * time.Second
+	w, e := story(t, 1, b, handingOver(1))
+	e.release(works)
+	m := e.awaitPhase(v1alpha1.NodeDiverting)
+	w.run(time.Second)
+
+	standIn := m.pods()[slices.IndexFunc(m.pods(), e.isStandIn)]
+	edit(w, standIn.Name, func(pod *corev1.Pod) { m.report(pod, corev1.ContainerStatus{Name: "proxy"}) })
+	e.awaitServing(6)
+
+	transcript := strings.Join(w.transcript, "\n")
+	assert.Equal(t, 1, strings.Count(transcript, "clients of "+m.name+" go to its stand-in"))
+	assert.Contains(t, transcript, "not handed over, because its stand-in stopped serving")
+}
+
+func TestClientsStayWithTheStandInWhileTheNodesOwnPodIsBroken(t *testing.T) {
+	w, e := story(t, 1, behind(stateCheck), handingOver(1))
+	e.release(works)
+	m := e.awaitPhase(v1alpha1.NodeUpdating)
+	w.await("the old pod has gone", func() bool { return len(e.posts[m.name].stillRunning(e.posts[m.name].proxies())) == 0 })
+
+	// The floor keeps the hold waiting, with the node off its path and nothing but the checker to look after it.
+	w.dependencyDown, e.spec.MinAvailableNodes, e.spec.Paused = true, new(intstr.FromInt(6)), true
+	e.apply("no node may leave")
+	m.toggle(func(node *corev1.Node, on bool) { setOrDelete(node.Annotations, v1alpha1.HoldAnnotation, on) })
+	w.run(2 * time.Minute)
+
+	assert.True(t, e.posts[m.name].diverted())
+	assert.Len(t, e.serving(""), 6)
 }

@@ -50,6 +50,8 @@ type balancer struct {
 	timeout time.Duration
 	// deaf means that it probes, and sends whatever the answer.
 	deaf bool
+	// follows means that it is one more prober of the set's first load balancer.
+	follows bool
 	// misconfigured means that it takes every answer for a failure.
 	misconfigured bool
 	// lagOut and lagIn are how long after its probes have decided it stops and starts to send.
@@ -86,6 +88,9 @@ type server struct {
 }
 
 func (s *server) in() bool {
+	if s.follows {
+		return s.post.servers[0].in()
+	}
 	if s.lagOut > 0 {
 		return s.acting
 	}

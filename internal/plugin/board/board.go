@@ -178,7 +178,10 @@ func timeLeft(set *v1alpha1.IngressDaemonSet, reason string, now time.Time) time
 	if waiting <= 0 && left == 0 && status.Canary == nil {
 		return 0
 	}
-	width := max(1, min(rolling.Budget(desired), desired-set.Spec.Floor(desired)))
+	width := rolling.Budget(desired)
+	if status.Pace.OutMilliseconds > 0 { // The nodes leave the load balancer.
+		width = max(1, min(width, desired-set.Spec.Floor(desired)))
+	}
 	left += time.Duration((max(0, waiting)+width-1)/width) * slot
 	if canary := rolling.Canary; canary != nil && status.Canary != nil {
 		left += max(0, canary.Bake()-now.Sub(status.Canary.Since.Time))
