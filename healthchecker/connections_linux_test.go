@@ -88,7 +88,7 @@ func TestAUDPFlowIsOpenUntilItFallsIdle(t *testing.T) {
 
 func TestAnUntrackedPortIsBlindAndNotQuiet(t *testing.T) {
 	r := newRig(t)
-	shell(t, "for c in PREROUTING OUTPUT; do for p in dport sport; do iptables -t raw -A $c -p tcp --$p 80 -e NOTRACK; done; done")
+	shell(t, "for c in PREROUTING OUTPUT; do for p in dport sport; do iptables -t raw -A $c -p tcp --$p 80 -j NOTRACK; done; done")
 	r.startProxy(false)
 	r.create(0)
 	r.startChecker("a", netAdmin)

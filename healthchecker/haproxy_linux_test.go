@@ -110,7 +110,7 @@ func (r *rig) startProxy(hostPort bool) (stop func()) {
 	ip := nodeIPv4
 	if hostPort {
 		ip = "198.51.100.2"
-		shell(r.t, "for c in PREROUTING OUTPUT; do iptables -t nat -A $c -d "+nodeIPv4+" -p tcp --dport 80 -e DNAT --to "+ip+"; done")
+		shell(r.t, "for c in PREROUTING OUTPUT; do iptables -t nat -A $c -d "+nodeIPv4+" -p tcp --dport 80 -j DNAT --to "+ip+"; done")
 		require.NoError(r.t, within("pod", open))
 	} else {
 		require.NoError(r.t, open())

@@ -95,7 +95,7 @@ func newRig(t testing.TB) *rig {
 		ip address add 198.51.100.1/24 dev pod; ip link set pod up
 		ip -n pod address add 198.51.100.2/24 dev eth0; ip -n pod link set eth0 up; ip -n pod route add default via 198.51.100.1
 		echo 1 >/proc/sys/net/ipv4/ip_forward
-		for tables in iptables ip6tables; do $tables -A INPUT -m conntrack --ctstate NEW -e ACCEPT; done`,
+		for tables in iptables ip6tables; do $tables -A INPUT -m conntrack --ctstate NEW -j ACCEPT; done`,
 		nodeIPv4, nodeIPv6, lbIPv4(0), lbIPv4(1), lbIPv6))
 	t.Cleanup(func() {
 		for _, status := range r.written() {
