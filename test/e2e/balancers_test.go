@@ -22,7 +22,7 @@ func TestHAProxyChecksNeedNoTuning(t *testing.T) {
 		"slower to rise than to fall": {Fall: 8, Rise: 12, Inter: 300 * time.Millisecond},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := parallel(t)
+			s := small(t)
 			s.deploy("")
 			s.rollUnderTraffic(s.haproxy(config))
 		})
@@ -30,14 +30,14 @@ func TestHAProxyChecksNeedNoTuning(t *testing.T) {
 }
 
 func TestHAProxyAgentCheck(t *testing.T) {
-	s := parallel(t)
+	s := small(t)
 	agentPort := s.Port()
 	s.deploy(fmt.Sprintf("loadBalancer: {agentCheckPort: %d}", agentPort))
 	s.rollUnderTraffic(s.haproxy(lab.HAProxyConfig{AgentPort: agentPort}))
 }
 
 func TestTwoHAProxiesOnOneAddressWithDifferentTimers(t *testing.T) {
-	s := parallel(t)
+	s := small(t)
 	s.deploy("")
 	s.rollUnderTraffic(
 		s.haproxy(lab.HAProxyConfig{Inter: 300 * time.Millisecond, Fall: 2, Rise: 2}),

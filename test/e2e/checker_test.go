@@ -19,7 +19,7 @@ import (
 
 func TestCheckerUpgradeLeavesNoGap(t *testing.T) {
 	const image = "lab.test/ingress-daemonset-controller:next"
-	s := parallel(t)
+	s := small(t)
 	s.must(s.LoadProductAs(s.ctx, image))
 	s.deploy("")
 	// With `fall 1`, a single refused probe takes a node out.
@@ -31,7 +31,7 @@ func TestCheckerUpgradeLeavesNoGap(t *testing.T) {
 	s.await(s.checkersRun(image))
 	// The last of the old checkers is still on its way out.
 	s.hold(5*time.Second, untouched)
-	traffic.requireNoLoss(6)
+	traffic.requireNoLoss(3)
 }
 
 func TestOldHealthPortAnswersUntilItsProbesStop(t *testing.T) {
@@ -81,7 +81,7 @@ func TestHealthPortHeldByAnotherProcessStallsTheSet(t *testing.T) {
 }
 
 func TestAPIServerStopsForAMinuteInMidRollout(t *testing.T) {
-	s := exclusive(t)
+	s := exclusive(t).onThreeNodes()
 	s.deploy("")
 	traffic := s.send(s.haproxy(lab.HAProxyConfig{}))
 	s.startRollout()
@@ -94,7 +94,7 @@ func TestAPIServerStopsForAMinuteInMidRollout(t *testing.T) {
 	// The nodes are now NotReady until each kubelet's back-off ends, and the set is Ready without one that comes late.
 	s.await(s.runsOn("v2", s.Nodes))
 	s.finishRollout()
-	traffic.requireNoLoss(5)
+	traffic.requireNoLoss(2)
 }
 
 func (s *scenario) moveCheck(lb *lab.HAProxy, port int32) {

@@ -39,7 +39,7 @@ func TestHelmInstallsUpgradesAndUninstallsUnderTraffic(t *testing.T) {
 	traffic := s.send(lb)
 	s.releaseSet("v2")
 	s.await(lab.Serves(lb, s.Nodes))
-	traffic.requireNoLoss(5)
+	traffic.requireNoLoss(3)
 	s.requireDashboardData(prometheus)
 
 	traffic, proxies := s.send(lb), s.pods()
@@ -87,6 +87,7 @@ func (s *scenario) releaseSet(revision string) {
 	s.set = s.Set(s.proxy, s.healthPort)
 	s.set.Spec.Template = s.proxy.Template(revision)
 	s.set.Spec.HealthChecker.MetricsPort = s.checkerMetricsPort
+	s.must(yaml.UnmarshalStrict([]byte(threeAtOnce), &s.set.Spec))
 	manifest, err := yaml.Marshal(map[string]any{
 		"apiVersion": v1alpha1.GroupVersion.String(), "kind": "IngressDaemonSet", "metadata": s.set.ObjectMeta, "spec": s.set.Spec,
 	})

@@ -66,7 +66,7 @@ func TestCheckersStartAfterASetIsDeletedAndAppliedAgainAtOnce(t *testing.T) {
 }
 
 func TestSetThatOutlivedAnUninstallIsDetachedBeforeItsPodsGo(t *testing.T) {
-	s := exclusive(t)
+	s := exclusive(t).onThreeNodes()
 	s.deploy("")
 	lb := s.haproxy(lab.HAProxyConfig{Inter: time.Second})
 	traffic, pods := s.send(lb), s.pods()
@@ -74,7 +74,7 @@ func TestSetThatOutlivedAnUninstallIsDetachedBeforeItsPodsGo(t *testing.T) {
 	_, err := s.Kubectl(s.ctx, "delete", "--filename", s.released("install.yaml"), "--wait=false")
 	s.must(err)
 	s.kubectl("wait", "--for=delete", "namespace/"+lab.ManagerNamespace, "--timeout", patience.String())
-	traffic.requireNoLoss(6)
+	traffic.requireNoLoss(3)
 	// The set's CRD goes when the set does, which leaves a cluster that needs one more install.
 	t.Cleanup(func() {
 		s.kubectl("wait", "--for=delete", "crd/ingressdaemonsets."+v1alpha1.Group, "--timeout", patience.String())

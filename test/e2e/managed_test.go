@@ -18,7 +18,7 @@ func TestWebhookPassesAManagedFirewallAndIsMissedBehindAStricterOne(t *testing.T
 	s := exclusive(t).onThreeNodes()
 	s.deploy("")
 	lb := s.haproxy(lab.HAProxyConfig{})
-	s.await(lab.Serves(lb, s.Nodes))
+	traffic := s.send(lb)
 	firewall := func(ports string) {
 		change := func(verb string) {
 			rule := verb + " OUTPUT --destination 10.88.0.0/16 --protocol tcp --match multiport " + ports + " --jump REJECT --reject-with tcp-reset"
@@ -29,7 +29,8 @@ func TestWebhookPassesAManagedFirewallAndIsMissedBehindAStricterOne(t *testing.T
 		t.Cleanup(func() { change("--delete") })
 	}
 
-	firewall("! --dports 443,10250")
+	// Only new connections: the API server's replies to pods pass, as they do in a cloud.
+	firewall("! --dports 443,10250 --syn")
 	s.await(s.statusHolds("has every node serving", func(status *v1alpha1.IngressDaemonSetStatus) bool { return status.ServingNodes == 3 }))
 	assert.Regexp(t, `(?s)Nothing unsafe was found in .*eviction\s+webhook`, s.ids("doctor"))
 
@@ -39,4 +40,5 @@ func TestWebhookPassesAManagedFirewallAndIsMissedBehindAStricterOne(t *testing.T
 	s.patch("revisionHistoryLimit: 5")
 	s.await(s.statusHolds("warns", func(status *v1alpha1.IngressDaemonSetStatus) bool { return len(status.Warnings) > 0 }))
 	assert.Contains(t, s.set.Status.Warnings[0], "does not reach the eviction webhook")
+	traffic.requireNoLoss(3)
 }

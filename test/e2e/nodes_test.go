@@ -14,7 +14,7 @@ import (
 
 func TestDeadNodeIsSkippedAndUpdatedWhenItReturns(t *testing.T) {
 	const dead = "node-3"
-	s := exclusive(t)
+	s := exclusive(t).onThreeNodes()
 	s.deploy("")
 	traffic := s.send(s.haproxy(lab.HAProxyConfig{}))
 	s.stop(lab.Kubelet(dead))
@@ -29,7 +29,7 @@ func TestDeadNodeIsSkippedAndUpdatedWhenItReturns(t *testing.T) {
 	s.await(s.runsOn("v2", s.Nodes))
 	s.finishRollout()
 	// The dead node's proxy served all along.
-	traffic.requireNoLoss(5)
+	traffic.requireNoLoss(2)
 }
 
 func TestSelectingNodes(t *testing.T) {

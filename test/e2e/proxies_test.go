@@ -12,14 +12,14 @@ import (
 )
 
 func TestSlowRequestsFinishBeforeTheProxyStops(t *testing.T) {
-	s := parallel(t)
+	s := small(t)
 	s.proxy.ResponseTime = 4 * time.Second
 	s.deploy("")
 	s.rollUnderTraffic(s.haproxy(lab.HAProxyConfig{}))
 }
 
 func TestNodeReturnsOnlyOnceTheProxyListens(t *testing.T) {
-	s := parallel(t)
+	s := small(t)
 	s.proxy.ListenDelay, s.proxy.NoReadinessProbe = 5*time.Second, true
 	s.deploy("")
 	s.await(s.answering(s.proxy.Port))
@@ -27,7 +27,7 @@ func TestNodeReturnsOnlyOnceTheProxyListens(t *testing.T) {
 }
 
 func TestScrapesOfAMetricsPortAreNotTraffic(t *testing.T) {
-	s := parallel(t)
+	s := small(t)
 	s.proxy.MetricsPort = s.Port()
 	s.deploy("")
 	var scrapers []*lab.Load

@@ -88,6 +88,6 @@ func (s *scenario) rollUnderTraffic(lbs ...lab.Balancer) {
 	s.roll()
 	for _, traffic := range loads {
 		s.await(lab.Serves(traffic.lb, s.Nodes))
-		traffic.requireNoLoss(5)
+		traffic.requireNoLoss(len(s.Nodes) - 1)
 	}
 }

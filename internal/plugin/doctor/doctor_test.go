@@ -31,7 +31,7 @@ func TestFindings(t *testing.T) {
 		"blind":           {first: func(r *report) { r.Traffic = &v1alpha1.Traffic{State: v1alpha1.TrafficBlind} }, want: "Advice:TrafficBlind"},
 		"threshold":       {spec: "loadBalancer: {unhealthyThreshold: null}", want: "Advice:ThresholdAssumed"},
 		"agent":           {spec: "loadBalancer: {agentCheckPort: 10181}", want: "Problem:AgentUnpolled"},
-		"no signal":       {spec: "healthCheckNodePorts: []", want: "Problem:NoDetachSignal"},
+		"no signal":       {spec: "healthCheckNodePorts: []\nupdateStrategy: {rollingUpdate: {handover: Never}}", want: "Problem:NoDetachSignal"},
 		"gap":             {spec: "healthCheckNodePorts: []\nupdateStrategy: {rollingUpdate: {maxUnavailablePodsPerNodes: 1}}", want: "Problem:GapAccepted"},
 		"floor":           {spec: "minAvailableNodes: 100%", want: "Problem:AtMinAvailableNodes"},
 		"all at once":     {spec: "minAvailableNodes: 0\nupdateStrategy: {rollingUpdate: {maxUnavailableNodes: 100%}}", want: "Problem:AllNodesAtOnce"},
