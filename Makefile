@@ -39,6 +39,7 @@ generate: ## Write the deep copies, CRDs and RBAC from the Go source
 	$(CONTROLLER_GEN) object paths=./api/...
 	$(CONTROLLER_GEN) crd:generateEmbeddedObjectMeta=true rbac:roleName=ingress-daemonset-manager paths=./api/... paths=./controllers/... output:crd:dir=config/crd output:rbac:dir=config/rbac
 	go run ./hack/trimcrd config/crd/ingressdaemonsets.mumoshu.github.io_ingressdaemonsets.yaml
+	go run ./hack/kustomizeschema config/kustomize/schema.json
 	go run ./hack/plugindoc
 	go tool -modfile=tools/crd-ref-docs/go.mod crd-ref-docs --config hack/api-docs.yaml --source-path api --renderer markdown --output-path docs/api.md --log-level error
 

@@ -63,6 +63,8 @@ const (
 
 // Annotations that users write.
 const (
+	// ChangeCauseAnnotation, on a set, says why its template has changed. The new revision keeps it.
+	ChangeCauseAnnotation = "kubernetes.io/change-cause"
 	// HoldAnnotation, on a Node, keeps it out of every set's load balancer.
 	HoldAnnotation = Group + "/hold"
 	// PromoteAnnotation, on a set, ends the canary of the revision that it names, or lets it drop a port. See Request for

@@ -23,13 +23,13 @@ func main() {
 	page.WriteString("`make dist` writes `dist/kubectl-ids`. Put it on the PATH, and kubectl runs it as `kubectl ids`.\n\n")
 	describe(&page, root)
 	page.WriteString("| Command | Does |\n|---|---|\n")
-	for _, command := range root.Commands() {
-		fmt.Fprintf(&page, "| [`%s`](#%[1]s) | %s |\n", command.Name(), command.Short)
+	for _, command := range leaves(root) {
+		fmt.Fprintf(&page, "| [`%s`](#%s) | %s |\n", title(command), strings.ReplaceAll(title(command), " ", "-"), command.Short)
 	}
 	page.WriteString("\nEvery command takes `-o json|yaml`, and kubectl's `-n`, `--context`, `--kubeconfig`, `--as` and other connection flags.\n" +
 		"Piped output has no colour and is not cut to a width. Where `SET` is optional, it defaults to the namespace's only set.\n")
-	for _, command := range root.Commands() {
-		fmt.Fprintf(&page, "\n## %s\n\n```\n%s\n```\n\n", command.Name(), command.UseLine())
+	for _, command := range leaves(root) {
+		fmt.Fprintf(&page, "\n## %s\n\n```\n%s\n```\n\n", title(command), command.UseLine())
 		describe(&page, command)
 		if command.Example != "" {
 			fmt.Fprintf(&page, "```sh\n%s\n```\n\n", strings.ReplaceAll(strings.TrimSpace(command.Example), "\n  ", "\n"))
@@ -39,6 +39,22 @@ func main() {
 	if err := os.WriteFile("docs/kubectl-ids.md", []byte(page.String()), 0o644); err != nil {
 		log.Fatal(err)
 	}
+}
+
+// leaves returns the commands that do something, without those that only group others.
+func leaves(command *cobra.Command) []*cobra.Command {
+	if !command.HasSubCommands() {
+		return []*cobra.Command{command}
+	}
+	var found []*cobra.Command
+	for _, child := range command.Commands() {
+		found = append(found, leaves(child)...)
+	}
+	return found
+}
+
+func title(command *cobra.Command) string {
+	return strings.TrimPrefix(command.CommandPath(), command.Root().CommandPath()+" ")
 }
 
 // describe fences the paragraphs that are laid out in columns.

@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
@@ -21,6 +22,7 @@ import (
 // cluster is the API server, as the user's kubeconfig and flags name it.
 type cluster struct {
 	client.WithWatch
+	config    *rest.Config
 	namespace string
 	// namespaceGiven is whether it came from a flag, and not from the kubeconfig.
 	namespaceGiven bool
@@ -32,7 +34,7 @@ func (a *app) connect() (*cluster, error) {
 		return nil, err
 	}
 	config.QPS, config.WarningHandler = -1, a
-	types, c := runtime.NewScheme(), &cluster{}
+	types, c := runtime.NewScheme(), &cluster{config: config}
 	if err := errors.Join(scheme.AddToScheme(types), v1alpha1.AddToScheme(types)); err != nil {
 		return nil, err
 	}

@@ -11,6 +11,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
@@ -32,6 +34,8 @@ func TestCommands(t *testing.T) {
 	s.scene("outage", watchOutlastsAnOutage)
 	s.scene("requests", requestsAreEchoed)
 	s.scene("edits", editsReachTheSpec)
+	s.scene("images", imagesAndTheirCauseReachTheHistory)
+	s.scene("contexts", oneViewOfSeveralClusters)
 	s.scene("plan", planForeseesTrouble)
 	s.scene("rights", planWorksWithFewRights)
 	s.scene("hold", holdWaitsForTheLedger)
@@ -99,7 +103,7 @@ func editsReachTheSpec(t *testing.T, c *scene) {
 	assert.Contains(t, c.set().Spec.Template.Annotations, restartedAt)
 	c.pass()
 	second := c.set().Status.UpdateRevision
-	assert.Regexp(t, `(?m)^1 +\w+ +current +4 .*proxy:1\n2 +\w+ +update +0 `, c.run(0, "history"))
+	assert.Regexp(t, `(?m)^1 +\w+ +current +4 .*proxy:1 +-\n2 +\w+ +update +0 `, c.run(0, "history"))
 	assert.Contains(t, c.run(0, "history edge --revision 2"), "pool: b")
 
 	c.run(0, "undo edge")
@@ -120,7 +124,9 @@ func planForeseesTrouble(t *testing.T, c *scene) {
 
 	assert.Contains(t, c.run(1, "plan -f "+c.manifest(nextTemplate+", podsPerNode: 2")), "only one pod on a node")
 	assert.Contains(t, c.run(1, "plan -f "+c.manifest(nextTemplate+", pasued: true")), `unknown field "spec.pasued"`)
-	assert.Contains(t, c.run(2, "plan -f "+writeFile(t, setHead+"spec: {"+nextTemplate+"}")), v1alpha1.ReasonNoDetachSignal)
+	assert.Contains(t, c.run(0, "plan -f "+writeFile(t, setHead+"spec: {"+nextTemplate+"}")), "4 to update by handover")
+	const noHandover = ", updateStrategy: {rollingUpdate: {handover: Never}}"
+	assert.Contains(t, c.run(2, "plan -f "+writeFile(t, setHead+"spec: {"+nextTemplate+noHandover+"}")), v1alpha1.ReasonNoDetachSignal)
 	assert.Contains(t, c.run(2, "plan -f "+writeFile(t, strings.Replace(setHead, "edge", "rival", 1)+"spec: {"+nextTemplate+"}")), v1alpha1.ReasonPortConflict)
 
 	needy := c.manifest(strings.Replace(nextTemplate, "name: proxy", "name: proxy, envFrom: [{secretRef: {name: keys}}]", 1))
@@ -213,4 +219,28 @@ func convertedWorkloadsAreAccepted(t *testing.T, c *scene) {
 		assert.NoError(t, c.Create(t.Context(), converted[0], client.DryRunAll, client.FieldValidation("Strict")))
 	}
 	assert.Contains(t, c.run(0, "convert daemonset proxy"), "- 10181", "the set edge has 10180")
+}
+
+func imagesAndTheirCauseReachTheHistory(t *testing.T, c *scene) {
+	set := &v1alpha1.IngressDaemonSet{ObjectMeta: metav1.ObjectMeta{Namespace: c.namespace, Name: "edge"}}
+	require.NoError(t, c.Patch(t.Context(), set, client.RawPatch(types.MergePatchType, []byte(`{"metadata": {"annotations": {"kubernetes.io/change-cause": "a fix"}}}`))))
+
+	assert.Contains(t, c.run(1, "set image edge other=proxy:9"), "has no container other")
+	assert.Contains(t, c.run(1, "set image edge proxy:9"), "give CONTAINER=IMAGE")
+	c.run(0, "set image edge *=proxy:9")
+	assert.Contains(t, c.run(1, "set image edge *=proxy:9"), "already")
+
+	c.pass()
+	assert.Regexp(t, `update .* proxy:9 +a fix`, c.run(0, "history"))
+}
+
+func oneViewOfSeveralClusters(t *testing.T, c *scene) {
+	config, err := clientcmd.LoadFromFile(c.kubeconfig)
+	require.NoError(t, err)
+	config.Contexts["east"], config.Contexts["west"] = config.Contexts[config.CurrentContext], config.Contexts[config.CurrentContext]
+	require.NoError(t, clientcmd.WriteToFile(*config, c.kubeconfig))
+
+	assert.Regexp(t, `(?s)== east\n.*node-4.*== west\n.*node-4`, c.run(0, "status --contexts east,west"))
+	assert.Regexp(t, `(?s)== west\n.*node-4.*error: gone: `, c.run(1, "status --contexts gone,west"), "one cluster hides no other")
+	assert.Contains(t, c.run(2, "doctor --contexts east -o json"), `"context": "east"`)
 }

@@ -32,16 +32,17 @@ func (a *app) convert() *cobra.Command {
 		Use:   "convert [-f FILE | daemonset/NAME | deployment/NAME]",
 		Short: "Turn a DaemonSet or a Deployment into a set",
 		Long: `Print a set in place of a DaemonSet or a Deployment. Other documents pass
-through. Files need no cluster, and with no argument standard input is read, so
-this serves as a Helm post-renderer. Nothing is applied. What cannot be carried
-over, and what is left to do, goes to standard error.
+through, except the workload's own PodDisruptionBudget. Files need no cluster,
+and with no argument standard input is read. Nothing is applied. What cannot be
+carried over, and what is left to do, goes to standard error.
 
 Of several workloads, the DaemonSets and those Deployments that hold a port of
 their node are converted, unless --name chooses. Each set gets the first free
 health port from 10180, and adopts its workload's running pods.`,
 		Example: `  kubectl ids convert -f daemonset.yaml > edge.yaml
   kubectl ids convert daemonset/envoy -n projectcontour | kubectl ids plan -f -
-  helm template edge ./chart | kubectl ids convert --adopt=false`,
+  helm template edge ./chart | kubectl ids convert --adopt=false
+  kubectl ids convert -f daemonset.yaml --spec '{minAvailableNodes: 75%}'`,
 		Args:              cobra.MaximumNArgs(2),
 		ValidArgsFunction: completer{a}.workload,
 		RunE: func(command *cobra.Command, args []string) (err error) {
@@ -67,6 +68,7 @@ health port from 10180, and adopts its workload's running pods.`,
 	flags.StringSliceVar(&options.Names, "name", nil, "Convert only the workloads with these names")
 	flags.Int32Var(&options.HealthPort, "health-port", 0, "The port on which each node answers the load balancer's health check")
 	flags.StringVar(&selector, "node-selector", "", "Run only on nodes with these labels, as key=value,...")
+	flags.StringVar(&options.Spec, "spec", "", "Further fields of the set's spec, as YAML")
 	flags.BoolVar(&options.Adopt, "adopt", true, "Take over the workload's running pods; turn off for a first install")
 	cobra.CheckErr(command.MarkFlagFilename("filename", "yaml", "yml", "json"))
 	return command

@@ -2,10 +2,14 @@ package plugin
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -62,6 +66,48 @@ func (a *app) restart() *cobra.Command {
 		metav1.SetMetaDataAnnotation(&set.Spec.Template.ObjectMeta, restartedAt, stamp)
 		return "is restarting", nil
 	})
+}
+
+func (a *app) set() *cobra.Command {
+	var images []string
+	image := a.editCommand(&cobra.Command{
+		Use:     "image SET CONTAINER=IMAGE...",
+		Short:   "Change containers' images",
+		Long:    "Change the images of the template's containers, as \"kubectl set image\" does.\nThe container * stands for all of them.",
+		Example: "  kubectl ids set image edge proxy=nginx:1.28",
+		PreRun:  func(_ *cobra.Command, args []string) { images = args[1:] },
+	}, func(_ context.Context, _ *cluster, set *v1alpha1.IngressDaemonSet) (string, error) {
+		return "has its new images", setImages(&set.Spec.Template.Spec, images)
+	})
+	image.Args = cobra.MinimumNArgs(2)
+	command := &cobra.Command{Use: "set", Short: "Change a set's template"}
+	command.AddCommand(image)
+	return command
+}
+
+func setImages(pod *corev1.PodSpec, assignments []string) error {
+	changed := false
+	for _, assignment := range assignments {
+		name, image, _ := strings.Cut(assignment, "=")
+		if image == "" {
+			return fmt.Errorf("%q names no image: give CONTAINER=IMAGE", assignment)
+		}
+		var names []string
+		for _, containers := range [][]corev1.Container{pod.InitContainers, pod.Containers} {
+			for i := range containers {
+				if names = append(names, containers[i].Name); name == "*" || name == containers[i].Name {
+					changed, containers[i].Image = changed || containers[i].Image != image, image
+				}
+			}
+		}
+		if name != "*" && !slices.Contains(names, name) {
+			return fmt.Errorf("the template has no container %s; it has [%s]", name, strings.Join(names, ", "))
+		}
+	}
+	if !changed {
+		return errors.New("the template has those images already")
+	}
+	return nil
 }
 
 func (a *app) editCommand(command *cobra.Command, change edit) *cobra.Command {

@@ -25,6 +25,7 @@ type release struct {
 	States  []string    `json:"states"`
 	Nodes   int         `json:"nodes"`
 	Images  []string    `json:"images"`
+	Cause   string      `json:"changeCause,omitempty"`
 }
 
 func (a *app) history() *cobra.Command {
@@ -32,7 +33,9 @@ func (a *app) history() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "history [SET]",
 		Short: "List a set's revisions",
-		Long: `List a set's stored revisions, oldest first, with how many nodes run each.
+		Long: `List a set's stored revisions, oldest first, with how many nodes run each. The
+change cause is the set's annotation kubernetes.io/change-cause when the
+revision was made.
 
   update   the spec's revision
   current  the last good one, which a rollback returns to
@@ -106,7 +109,7 @@ func releases(status *v1alpha1.IngressDaemonSetStatus, history *revision.History
 			}
 		}
 		slices.Sort(states)
-		all = append(all, release{r.Stored.Revision, r.Name, r.Stored.CreationTimestamp, states, nodes[r.Name], r.With("").ImagesBeyond(nil)})
+		all = append(all, release{r.Stored.Revision, r.Name, r.Stored.CreationTimestamp, states, nodes[r.Name], r.With("").ImagesBeyond(nil), r.Stored.Annotations[v1alpha1.ChangeCauseAnnotation]})
 	}
 	return all
 }
@@ -115,8 +118,8 @@ func drawReleases(page *screen.Page, all []release, now time.Time) {
 	var rows []screen.Row
 	for _, r := range all {
 		rows = append(rows, screen.Row{Cells: []string{
-			fmt.Sprint(r.Number), screen.Revision(r.Name), strings.Join(r.States, ","), fmt.Sprint(r.Nodes), screen.Span(now.Sub(r.Created.Time)), strings.Join(r.Images, ","),
+			fmt.Sprint(r.Number), screen.Revision(r.Name), strings.Join(r.States, ","), fmt.Sprint(r.Nodes), screen.Span(now.Sub(r.Created.Time)), strings.Join(r.Images, ","), r.Cause,
 		}})
 	}
-	page.Table([]string{"REVISION", "HASH", "STATE", "NODES", "AGE", "IMAGES"}, rows)
+	page.Table([]string{"REVISION", "HASH", "STATE", "NODES", "AGE", "IMAGES", "CHANGE-CAUSE"}, rows)
 }

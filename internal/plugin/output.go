@@ -34,6 +34,8 @@ func (f *format) Set(value string) error {
 type printer struct {
 	genericiooptions.IOStreams
 	output format
+	// context, if set, is one of several clusters. Each document then says which it is about.
+	context string
 }
 
 // encode writes one document of a stream. Anything but JSON is YAML.
@@ -41,6 +43,9 @@ func (out *printer) encode(value any, first bool) error {
 	encode := screen.JSON
 	if out.output != formatJSON {
 		encode = screen.YAML
+	}
+	if out.context != "" {
+		value, first = map[string]any{"context": out.context, "report": value}, false
 	}
 	data, err := encode(value)
 	if err != nil {

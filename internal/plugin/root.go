@@ -60,7 +60,7 @@ func Run(ctx context.Context, version string, args []string, streams genericioop
 
 // NewCommand returns the tree of commands.
 func NewCommand(version string, streams genericiooptions.IOStreams) *cobra.Command {
-	a := &app{printer: printer{IOStreams: streams}, config: genericclioptions.NewConfigFlags(true)}
+	a := &app{printer: printer{IOStreams: streams}, config: genericclioptions.NewConfigFlags(false)}
 	root := &cobra.Command{
 		Use:   "kubectl-ids",
 		Short: "Watch, plan and steer the rollouts of IngressDaemonSets",
@@ -72,8 +72,8 @@ Exit codes:
   2  the set is stalled (status), would stall (plan) or is unsafe (doctor)
   3  the rollout is not finished, or --timeout ran out
 
-For completion under kubectl, put a link to this program on the PATH under the
-name kubectl_complete-ids.`,
+For completion under kubectl, put kubectl_complete-ids from the same archive on
+the PATH beside this program.`,
 		Version:       version,
 		Annotations:   map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl ids"},
 		SilenceUsage:  true,
@@ -95,8 +95,8 @@ name kubectl_complete-ids.`,
 			root.AddCommand(command)
 		}
 	}
-	group("Look", a.status(), a.plan(), a.history(), a.doctor())
-	group("Steer a rollout", a.pause(), a.resume(), a.promote(), a.abort(), a.retry(), a.skip(), a.restart(), a.undo())
+	group("Look", a.acrossContexts(a.status()), a.plan(), a.history(), a.acrossContexts(a.doctor()), a.logs())
+	group("Steer a rollout", a.pause(), a.resume(), a.promote(), a.abort(), a.retry(), a.skip(), a.restart(), a.undo(), a.set())
 	group("Hold a node", a.detach(), a.attach())
 	group("Move in", a.convert())
 	return root

@@ -11,6 +11,7 @@ import (
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/model"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/revision"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/text"
 )
 
 // NewRevisions returns the writes that store the revisions which status is about to name.
@@ -23,9 +24,11 @@ func NewRevisions(s *model.Snapshot) []Write {
 	for _, r := range s.History.Revisions {
 		if r.Stored == nil && (r == s.Inherited || r == s.Update) {
 			number++
-			writes = append(writes, Write{After: &appsv1.ControllerRevision{
-				ObjectMeta: childMeta(s.Set, r.Name), Revision: number, Data: runtime.RawExtension{Raw: r.JSON()},
-			}})
+			stored := &appsv1.ControllerRevision{ObjectMeta: childMeta(s.Set, r.Name), Revision: number, Data: runtime.RawExtension{Raw: r.JSON()}}
+			if cause := s.Set.Annotations[v1alpha1.ChangeCauseAnnotation]; cause != "" && r == s.Update {
+				stored.Annotations = map[string]string{v1alpha1.ChangeCauseAnnotation: text.Message(cause)}
+			}
+			writes = append(writes, Write{After: stored})
 		}
 	}
 	return writes

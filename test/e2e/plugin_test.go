@@ -124,6 +124,9 @@ func TestPluginRestartsAndUndoes(t *testing.T) {
 	assert.NoError(t, s.gone(old)(s.ctx))
 	assert.Regexp(t, `(?m)^1 .* good +0 .*\n2 .* current,update +6 `, s.ids("history"))
 
+	assert.Regexp(t, `(?m)^node-2 .*Answering probes`, s.ids("logs", "--checker", "--node=node-2", "--tail=-1"))
+	s.ids("logs")
+
 	s.ids("pause", "edge")
 	assert.Contains(t, s.idsRefuses("restart", "edge"), "is paused")
 	s.ids("undo", "edge")
@@ -167,7 +170,7 @@ func TestPluginConvertsARunningDaemonSet(t *testing.T) {
 // A hold is for every set on the node, so no other test may run meanwhile.
 func TestPluginHoldsANode(t *testing.T) {
 	const node = "node-2"
-	s := exclusive(t)
+	s := exclusive(t).onThreeNodes()
 	s.undoLater("annotate", "node", node, v1alpha1.HoldAnnotation+"-")
 	s.deploy("")
 	lb := s.haproxy(lab.HAProxyConfig{})
@@ -183,5 +186,5 @@ func TestPluginHoldsANode(t *testing.T) {
 	s.ids("attach", node, "--timeout", patience.String())
 	assert.NoError(t, lab.Serves(lb, s.Nodes)(s.ctx), "attach returns only once the node is back")
 	assert.NoError(t, untouched(s.ctx))
-	traffic.requireNoLoss(5)
+	traffic.requireNoLoss(2)
 }

@@ -1,6 +1,7 @@
 package convert
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/utils/ptr"
+	"sigs.k8s.io/yaml"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
 )
@@ -54,10 +56,30 @@ func (w *workload) toSet(healthPort int32, options Options) (*unstructured.Unstr
 	if options.Adopt {
 		spec.Adopt = w.adopt()
 	}
+	if err := overlay(spec, options.Spec); err != nil {
+		return nil, fmt.Errorf("--spec: %w", err)
+	}
 	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(set)
 	delete(fields, "status")
 	dropEmptyResources(fields)
 	return &unstructured.Unstructured{Object: fields}, err
+}
+
+// overlay puts the fields that the user gives over those that the workload did.
+func overlay(spec *v1alpha1.IngressDaemonSetSpec, fields string) error {
+	type strictSpec v1alpha1.IngressDaemonSetSpec // The spec's own decoding never fails.
+	var given strictSpec
+	if err := yaml.UnmarshalStrict([]byte(fields), &given); err != nil {
+		return err
+	}
+	// Each of these pairs is one choice.
+	if rolling := given.UpdateStrategy.RollingUpdate; rolling.MaxUnavailableNodes != nil || rolling.MaxDegradedNodes != nil {
+		spec.UpdateStrategy.RollingUpdate.MaxUnavailableNodes, spec.UpdateStrategy.RollingUpdate.MaxDegradedNodes = nil, nil
+	}
+	if given.Drain != nil {
+		spec.Drain = nil
+	}
+	return yaml.Unmarshal([]byte(fields), (*strictSpec)(spec))
 }
 
 // publishesItsPeers recognizes an ingress-nginx that looks for pods with all its own labels, which differ by node here.
@@ -77,6 +99,7 @@ func (w *workload) metadata() metav1.ObjectMeta {
 	for _, key := range bookkeeping {
 		delete(meta.Annotations, key)
 	}
+	w.dropToolAnnotations(meta.Annotations)
 	for _, owner := range w.OwnerReferences {
 		w.note("its owner, %s %s, is left out; stop that from making the %s again", owner.Kind, owner.Name, w.Kind)
 	}

@@ -25,6 +25,8 @@ type Options struct {
 	NodeSelector map[string]string
 	// Adopt is whether a set takes over its workload's running pods.
 	Adopt bool
+	// Spec is YAML with further fields of each set's spec.
+	Spec string
 	// Sets exist already, and keep their ports.
 	Sets []v1alpha1.IngressDaemonSet
 }
@@ -53,11 +55,14 @@ func Stream(documents []*unstructured.Unstructured, options Options) (converted 
 		}
 		sets[key], converted[w.index] = w, set
 		w.noteScalers(documents)
+		for _, budget := range w.disruptionBudgets(documents) {
+			converted[budget] = nil
+		}
 		for _, note := range w.notes {
 			notes = append(notes, w.String()+": "+note)
 		}
 	}
-	return converted, notes, nil
+	return slices.DeleteFunc(converted, func(document *unstructured.Unstructured) bool { return document == nil }), notes, nil
 }
 
 // choose leaves alone what a chart ships beside its proxy, such as a controller or a default backend.
@@ -152,16 +157,4 @@ func (w *workload) healthPort(asked int32, first bool, taken map[int32]bool) (in
 		return 0, fmt.Errorf("%s would get the health port %d: give a --health-port from 1 to 65535", w, port)
 	}
 	return port, nil
-}
-
-// noteScalers finds what names the workload by its kind, and so will not follow it.
-func (w *workload) noteScalers(documents []*unstructured.Unstructured) {
-	for _, document := range documents {
-		for _, field := range []string{"scaleTargetRef", "targetRef"} {
-			target, _, _ := unstructured.NestedStringMap(document.Object, "spec", field)
-			if target["name"] == w.Name && target["kind"] == w.Kind {
-				w.note("%s %s still targets it, and cannot target a set: remove that", document.GetKind(), document.GetName())
-			}
-		}
-	}
 }
