@@ -106,7 +106,7 @@ bench-scale: lab-images dist-host ## Measure SCENARIOS on 1,000 kwok nodes, each
 	trap '$(LAB) down' EXIT; trap 'exit 130' INT TERM; \
 	for scenario in $(SCENARIOS); do $(LAB) up 0 && $(LAB) run bin/bench-scale $(ARGS) $$scenario || exit; done
 
-demo: lab-images dist-host ## Roll a DaemonSet and an IngressDaemonSet under traffic in the lab (root or sudo)
+demo: lab-images dist-host ## Compare DaemonSets and IngressDaemonSets under traffic in the lab (root or sudo)
 	@$(BUILD) -o bin/demo ./test/demo
 	@$(LAB) with bin/demo
 

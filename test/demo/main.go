@@ -1,4 +1,4 @@
-// Command demo rolls a stock DaemonSet and then an IngressDaemonSet under the same traffic, and compares the requests
+// Command demo rolls DaemonSets and IngressDaemonSets under the same traffic, and compares their times and the requests
 // that they lose. Run it with `make demo`.
 package main
 
@@ -12,8 +12,9 @@ import (
 	"syscall"
 	"time"
 
-	"sigs.k8s.io/controller-runtime/pkg/client"
+	"k8s.io/apimachinery/pkg/api/meta"
 
+	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
 	"github.com/mumoshu/ingress-daemonset-controller/test/lab"
 )
 
@@ -23,28 +24,11 @@ const (
 	patience             = 5 * time.Minute
 )
 
-// contender is one way to run the proxy.
-type contender struct {
-	name string
-	// describe returns the workload, the port for HAProxy to check, and the edit that starts the rollout.
-	describe func(*lab.Space, lab.Nginx) (workload client.Object, checkPort int32, update func())
-}
-
-var (
-	daemonSet = contender{"DaemonSet", func(space *lab.Space, proxy lab.Nginx) (client.Object, int32, func()) {
-		workload := space.DaemonSet(proxy)
-		return workload, proxy.Port, func() { workload.Spec.Template = proxy.Template("v2") }
-	}}
-	ingressDaemonSet = contender{"IngressDaemonSet", func(space *lab.Space, proxy lab.Nginx) (client.Object, int32, func()) {
-		healthPort := space.Port()
-		workload := space.Set(proxy, healthPort)
-		return workload, healthPort, func() { workload.Spec.Template = proxy.Template("v2") }
-	}}
-)
-
 type result struct {
 	lab.Report
 	took time.Duration
+	// fewest is the lowest count of nodes that HAProxy had.
+	fewest int
 }
 
 func main() {
@@ -67,30 +51,20 @@ func compare(ctx context.Context) error {
 	}
 	fmt.Printf("\nnginx on %d nodes, behind HAProxy (inter %s fall 3 rise 2, no retries), at %d new connections a second.\n",
 		len(cluster.Nodes), checkInterval, connectionsPerSecond)
-	stock, err := daemonSet.run(ctx, cluster)
-	if err != nil {
-		return err
-	}
-	fmt.Println("\nInstalling the controller from dist/install.yaml")
 	if err := cluster.Install(ctx); err != nil {
 		return err
 	}
-	ours, err := ingressDaemonSet.run(ctx, cluster)
-	if err != nil {
-		return err
+	const row = "%-18s %6v %16v %20v\n"
+	table := fmt.Sprintf(row, "", "Time", "Failed requests", "Fewest nodes in LB")
+	for _, c := range contenders {
+		r, err := c.run(ctx, cluster)
+		if err != nil {
+			return fmt.Errorf("%s: %w", c.name, err)
+		}
+		table += fmt.Sprintf(row, c.name, fmt.Sprintf("%.0f s", r.took.Seconds()), fmt.Sprintf("%d of %d", len(r.Failures), r.Requests), r.fewest)
 	}
-
-	fmt.Printf("\n%-18s %8s %8s %8s\n", "", "failed", "requests", "time")
-	stock.print(daemonSet.name)
-	ours.print(ingressDaemonSet.name)
-	if len(ours.Failures) > 0 {
-		return fmt.Errorf("the IngressDaemonSet must lose nothing, but %s", ours.Report)
-	}
+	fmt.Print("\n", table)
 	return nil
-}
-
-func (r result) print(name string) {
-	fmt.Printf("%-18s %8d %8d %8s\n", name, len(r.Failures), r.Requests, r.took.Round(time.Second))
 }
 
 func (c contender) run(ctx context.Context, cluster *lab.Lab) (result, error) {
@@ -107,16 +81,17 @@ func (c contender) run(ctx context.Context, cluster *lab.Lab) (result, error) {
 }
 
 func (c contender) roll(ctx context.Context, space *lab.Space) (result, error) {
-	fmt.Printf("\nRolling the %s from v1 to v2\n", c.name)
+	fmt.Printf("\n%s. %s\n", c.name, c.about)
 	proxy := lab.Nginx{Name: "edge", Network: lab.HostNetwork, Port: space.Port()}
-	workload, checkPort, update := c.describe(space, proxy)
-	if err := space.Create(ctx, workload); err != nil {
+	r := c.describe(space, proxy)
+	if err := space.Create(ctx, r.workload); err != nil {
 		return result{}, err
 	}
-	if err := lab.Await(ctx, patience, space.RolledOut(workload)); err != nil {
+	if err := lab.Await(ctx, patience, space.RolledOut(r.workload)); err != nil {
 		return result{}, err
 	}
-	lb, err := space.StartHAProxy(ctx, lab.HAProxyConfig{TrafficPort: proxy.Port, CheckPort: checkPort, Inter: checkInterval})
+	r.check.TrafficPort, r.check.Inter = proxy.Port, checkInterval
+	lb, err := space.StartHAProxy(ctx, r.check)
 	if err != nil {
 		return result{}, err
 	}
@@ -127,14 +102,23 @@ func (c contender) roll(ctx context.Context, space *lab.Space) (result, error) {
 		return result{}, err
 	}
 
-	started := time.Now()
-	if err := space.Edit(ctx, workload, update); err != nil {
+	started, stopWatch := time.Now(), lab.Watch(ctx, lb)
+	if err := space.Edit(ctx, r.workload, r.update); err != nil {
 		return result{}, err
 	}
-	view := newView(space, proxy, workload, lb, load)
+	view := newView(space, proxy, r.workload, lb, load)
 	err = lab.Await(ctx, patience, func(ctx context.Context) error {
-		unfinished := errors.Join(space.RolledOut(workload)(ctx), allServe(ctx))
-		return errors.Join(unfinished, view.draw(ctx))
+		return errors.Join(r.ended(ctx), allServe(ctx), view.draw(ctx))
 	})
-	return result{took: time.Since(started), Report: load.Stop()}, err
+	low, watchErr := stopWatch()
+	outcome := result{took: time.Since(started), Report: load.Stop(), fewest: len(low.Serving)}
+	if set, ok := r.workload.(*v1alpha1.IngressDaemonSet); ok && err == nil {
+		if stalled := meta.FindStatusCondition(set.Status.Conditions, v1alpha1.ConditionStalled); stalled.Message != "" {
+			fmt.Printf("  The set stopped it: %s\n", stalled.Message)
+		}
+		if len(outcome.Failures) > 0 {
+			err = fmt.Errorf("a set must lose nothing, but %s", outcome.Report)
+		}
+	}
+	return outcome, errors.Join(err, watchErr)
 }

@@ -83,7 +83,7 @@ func (v *view) logChanges(rows []string) {
 func (v *view) phase(node string) string {
 	if set, ok := v.workload.(*v1alpha1.IngressDaemonSet); ok {
 		if entry := set.Status.Node(node); entry != nil {
-			return fmt.Sprintf("%-9s  %s", entry.Phase, entry.Message)
+			return string(entry.Phase)
 		}
 	}
 	return ""

@@ -38,7 +38,7 @@ type entrant struct {
 	name string
 	shape
 	// rival is nil for a set.
-	rival *rival
+	rival *lab.Sleeper
 	check lab.Check
 	agent bool
 	// declared puts HAProxy's thresholds in the set's spec.
@@ -65,7 +65,7 @@ func (s shape) handovers(name string) []entrant {
 	}
 }
 
-func (s shape) daemonSet(name string, tuning rival) entrant {
+func (s shape) daemonSet(name string, tuning lab.Sleeper) entrant {
 	return entrant{name: name, shape: s, check: lab.HTTPCheck, rival: &tuning}
 }
 
@@ -78,12 +78,12 @@ func (s shape) safeSleep(probes int) time.Duration {
 // same neighbours. The longer a rollout, the less it feels them, and the more it has.
 func heats() [][]entrant {
 	pull := usual.but(func(s *shape) { s.pull = 8 * time.Second })
-	tuned503, tuned404 := rival{sleep: usual.safeSleep(usual.fall)}, rival{sleep: usual.safeSleep(1), by404: true}
+	tuned503, tuned404 := lab.Sleeper{Sleep: usual.safeSleep(usual.fall)}, lab.Sleeper{Sleep: usual.safeSleep(1), By404: true}
 
-	vendor := usual.daemonSet("no-pull/daemonset-45s", rival{sleep: 45 * time.Second})
+	vendor := usual.daemonSet("no-pull/daemonset-45s", lab.Sleeper{Sleep: 45 * time.Second})
 	vendor.sideBySide = true
-	short503 := usual.daemonSet("no-pull/daemonset-503-short", rival{sleep: 5500 * time.Millisecond})
-	short404 := usual.daemonSet("no-pull/daemonset-404-short", rival{sleep: 1500 * time.Millisecond, by404: true})
+	short503 := usual.daemonSet("no-pull/daemonset-503-short", lab.Sleeper{Sleep: 5500 * time.Millisecond})
+	short404 := usual.daemonSet("no-pull/daemonset-404-short", lab.Sleeper{Sleep: 1500 * time.Millisecond, By404: true})
 	// A node that pulls is away for long enough to need `rise` again, and this lets the next leave meanwhile.
 	hasty := pull.daemonSet("pull/daemonset-404", tuned404)
 	hasty.once = true
@@ -92,7 +92,7 @@ func heats() [][]entrant {
 		{
 			vendor,
 			pull.daemonSet("pull/daemonset-503", tuned503),
-			pull.daemonSet("pull/daemonset-404-minready", rival{sleep: tuned404.sleep, by404: true, minReadySeconds: 3}),
+			pull.daemonSet("pull/daemonset-404-minready", lab.Sleeper{Sleep: tuned404.Sleep, By404: true, MinReadySeconds: 3}),
 			pull.set("pull/set-state"),
 			hasty, short503,
 			pull.setWithAgent("pull/set-agent"),
@@ -100,7 +100,7 @@ func heats() [][]entrant {
 		{usual.daemonSet("no-pull/daemonset-503", tuned503), usual.set("no-pull/set-state")},
 		{
 			usual.daemonSet("no-pull/daemonset-404", tuned404),
-			usual.daemonSet("no-pull/daemonset-404-minready", rival{sleep: tuned404.sleep, by404: true, minReadySeconds: 1}),
+			usual.daemonSet("no-pull/daemonset-404-minready", lab.Sleeper{Sleep: tuned404.Sleep, By404: true, MinReadySeconds: 1}),
 			short404,
 			usual.setWithAgent("no-pull/set-agent"),
 		},
@@ -143,7 +143,7 @@ var shapes = []namedShape{
 }
 
 func (s namedShape) entrants() []entrant {
-	return append([]entrant{s.set(s.name + "/set"), s.daemonSet(s.name+"/daemonset", rival{sleep: s.safeSleep(s.fall)})}, s.handovers(s.name)...)
+	return append([]entrant{s.set(s.name + "/set"), s.daemonSet(s.name+"/daemonset", lab.Sleeper{Sleep: s.safeSleep(s.fall)})}, s.handovers(s.name)...)
 }
 
 // compared tells the entrants of the main comparisons from those of the other shapes.

@@ -93,7 +93,7 @@ func (t *track) deploy(ctx context.Context) (err error) {
 	}
 	if t.rival != nil {
 		daemonSet := t.space.DaemonSet(t.proxy)
-		daemonSet.Spec.MinReadySeconds = t.rival.minReadySeconds
+		daemonSet.Spec.MinReadySeconds = t.rival.MinReadySeconds
 		daemonSet.Spec.UpdateStrategy.RollingUpdate = &appsv1.RollingUpdateDaemonSet{MaxUnavailable: &budget}
 		t.workload, t.template = daemonSet, &daemonSet.Spec.Template
 	} else {
@@ -133,7 +133,7 @@ func (t *track) deploy(ctx context.Context) (err error) {
 	}
 	t.lb, err = t.space.StartHAProxy(ctx, lab.HAProxyConfig{
 		TrafficPort: t.proxy.Port, Check: t.check, CheckPort: t.healthPort, CheckPath: checkPath, AgentPort: t.agentPort,
-		Inter: t.inter, Fall: t.fall, Rise: t.rise, DisableOn404: t.rival != nil && t.rival.by404,
+		Inter: t.inter, Fall: t.fall, Rise: t.rise, DisableOn404: t.rival != nil && t.rival.By404,
 	})
 	if err != nil {
 		return err
@@ -155,9 +155,9 @@ func (t *track) templateAt(revision string) corev1.PodTemplateSpec {
 		},
 	}}
 	if t.rival != nil && t.traefik {
-		t.rival.tuneTraefik(&template.Spec)
+		t.rival.TuneTraefik(&template.Spec)
 	} else if t.rival != nil {
-		t.rival.tune(&template.Spec, t.healthPort)
+		t.rival.TuneNginx(&template.Spec, t.healthPort)
 	}
 	return template
 }
