@@ -18,7 +18,8 @@ import (
 	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/evaluator"
 )
 
-const answerTimeout = 4 * time.Second
+// answerTimeout allows for a checker that gets little processor time on a busy node.
+const answerTimeout = 10 * time.Second
 
 // stateDir outlives the checker's process, but not its pod.
 type stateDir string

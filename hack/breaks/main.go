@@ -120,6 +120,6 @@ func (b breakage) try() (string, error) {
 }
 
 func simulate(flags ...string) (string, error) {
-	output, err := exec.Command("go", slices.Concat([]string{"test", "-vet=off", "-failfast"}, flags, []string{"./test/sim"})...).CombinedOutput()
+	output, err := exec.Command("go", slices.Concat([]string{"test", "-vet=off", "-failfast", "-timeout=0"}, flags, []string{"./test/sim"})...).CombinedOutput()
 	return string(output), err
 }

@@ -76,9 +76,9 @@ func checkerTemplate(s *model.Snapshot) *corev1.PodTemplateSpec {
 			Env:             []corev1.EnvVar{fieldEnv("NODE_NAME", "spec.nodeName"), fieldEnv("NODE_IPS", "status.hostIPs"), fieldEnv("POD_NAME", "metadata.name")},
 			VolumeMounts:    []corev1.VolumeMount{{Name: "state", MountPath: stateDir}},
 			SecurityContext: security,
-			StartupProbe:    &corev1.Probe{ProbeHandler: ready, PeriodSeconds: 1, TimeoutSeconds: 10, FailureThreshold: 600},
+			StartupProbe:    &corev1.Probe{ProbeHandler: ready, PeriodSeconds: 1, TimeoutSeconds: probeTimeoutSeconds, FailureThreshold: 600},
 			// Each probe starts a process, so they are few. A checker that hangs would not heed SIGTERM.
-			LivenessProbe: &corev1.Probe{ProbeHandler: ready, PeriodSeconds: 20, TimeoutSeconds: 10, FailureThreshold: 2, TerminationGracePeriodSeconds: ptr.To[int64](1)},
+			LivenessProbe: &corev1.Probe{ProbeHandler: ready, PeriodSeconds: 20, TimeoutSeconds: probeTimeoutSeconds, FailureThreshold: 2, TerminationGracePeriodSeconds: ptr.To[int64](1)},
 			Resources:     helperResources(s.Limits, "256Mi", 1),
 		}},
 	}}
@@ -155,3 +155,7 @@ func unprivilegedContainer() *corev1.SecurityContext {
 		Capabilities:             &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
 	}
 }
+
+// probeTimeoutSeconds is long because the probe's command times the checker's answer itself. On a node whose processors are
+// full, starting that command can take many seconds, which says nothing about the checker and must not have it killed.
+const probeTimeoutSeconds = 300

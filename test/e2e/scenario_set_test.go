@@ -40,6 +40,13 @@ func (s *scenario) deploy(spec string) {
 	s.await(s.RolledOut(s.set))
 }
 
+// deleteEverySet lets the sets of an exclusive test go side by side, where their cleanups would take turns.
+func (s *scenario) deleteEverySet() {
+	if !s.t.Failed() {
+		s.kubectl("delete", "ids", "--all", "--all-namespaces", "--wait=false")
+	}
+}
+
 // patch merges a fragment of YAML into the set's spec.
 func (s *scenario) patch(spec string) {
 	s.t.Helper()

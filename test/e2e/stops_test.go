@@ -114,7 +114,7 @@ func TestStopsOfAWholeNodeLoseNothing(t *testing.T) {
 	}
 	var sets []deployed
 	for _, kind := range proxyKinds {
-		s := exclusive(t)
+		s := exclusive(t).onThreeNodes()
 		s.proxy.Network, s.proxy.PreStop = kind.network, kind.hook
 		s.proxy.Edit = func(pod *corev1.PodSpec) {
 			pod.Containers[0].Resources.Requests = corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("100m")}
@@ -143,7 +143,7 @@ func TestStopsOfAWholeNodeLoseNothing(t *testing.T) {
 			undo()
 			for i, s := range sets {
 				s.awaitRecovery(s.lb, "v1")
-				loads[i].requireNoLoss(5)
+				loads[i].requireNoLoss(2)
 			}
 		})
 	}
@@ -177,17 +177,18 @@ func TestStopsOfAWholeNodeLoseNothing(t *testing.T) {
 			admin.scaleManagers(2)
 		})
 
-	stop("a deletion after which the API server goes away", "node-4",
+	stop("a deletion after which the API server goes away", "node-1",
 		func() {
-			_, err := admin.Kubectl(admin.ctx, "delete", "pods", "--all-namespaces", "--selector=app=edge", "--field-selector=spec.nodeName=node-4", "--wait=false")
+			_, err := admin.Kubectl(admin.ctx, "delete", "pods", "--all-namespaces", "--selector=app=edge", "--field-selector=spec.nodeName=node-1", "--wait=false")
 			admin.must(err)
 			admin.stop(lab.APIServer)
 			for _, s := range sets {
-				s.await(s.refuses(s.Nodes[3], s.proxy.Port))
+				s.await(s.refuses(s.Nodes[0], s.proxy.Port))
 			}
 			admin.must(admin.Start(admin.ctx, lab.APIServer))
 		},
 		func() {})
+	admin.deleteEverySet()
 }
 
 // preemptAll starts a pod of high priority that asks for all of a node's processor time that it can get.
