@@ -119,7 +119,13 @@ func (b breakage) try() (string, error) {
 	return found, nil
 }
 
+// simulate runs the seeds before the stories, because they catch most breaks within seconds.
 func simulate(flags ...string) (string, error) {
-	output, err := exec.Command("go", slices.Concat([]string{"test", "-vet=off", "-failfast", "-timeout=0"}, flags, []string{"./test/sim"})...).CombinedOutput()
-	return string(output), err
+	for _, selection := range []string{"-run=Promises|Seeds", "-skip=Promises|Seeds"} {
+		args := slices.Concat([]string{"test", "-vet=off", "-failfast", "-timeout=0", selection}, flags, []string{"./test/sim"})
+		if output, err := exec.Command("go", args...).CombinedOutput(); err != nil {
+			return string(output), err
+		}
+	}
+	return "", nil
 }
