@@ -185,7 +185,7 @@ func TestUpdatingANodeBehindHAProxy(t *testing.T) {
 			{backend: http, server: usual, every: often}, {backend: http, server: slow, every: seldom, source: 1},
 		}},
 		"one address": {balancers: []*balancer{
-			{backend: http, server: usual, every: often}, {backend: http, server: slow, every: 100 * time.Millisecond},
+			{backend: http, server: usual, every: often}, {backend: http, server: slow, every: often},
 		}},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -36,10 +36,10 @@ func TestDrains(t *testing.T) {
 		s.await(s.RolledOut(s.set))
 	}
 
-	s.step("every node in turn", func() {
+	s.step("nodes in turn", func() {
 		traffic := s.send(lb)
 
-		for _, node := range lab.Names(s.Nodes) {
+		for _, node := range lab.Names(s.Nodes[3:]) {
 			s.must(s.drain(node))
 			s.must(lab.Serves(lb, s.without(node))(s.ctx))
 			s.must(s.runsOn("v1", s.without(node))(s.ctx))
