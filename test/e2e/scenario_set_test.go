@@ -40,10 +40,10 @@ func (s *scenario) deploy(spec string) {
 	s.await(s.RolledOut(s.set))
 }
 
-// deleteEverySet lets the sets of an exclusive test go side by side, where their cleanups would take turns.
-func (s *scenario) deleteEverySet() {
+// startDeletion lets the sets of one test go side by side, where their cleanups would take turns.
+func (s *scenario) startDeletion() {
 	if !s.t.Failed() {
-		s.kubectl("delete", "ids", "--all", "--all-namespaces", "--wait=false")
+		s.must(s.Delete(s.ctx, s.set))
 	}
 }
 

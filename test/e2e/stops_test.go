@@ -188,7 +188,9 @@ func TestStopsOfAWholeNodeLoseNothing(t *testing.T) {
 			admin.must(admin.Start(admin.ctx, lab.APIServer))
 		},
 		func() {})
-	admin.deleteEverySet()
+	for _, s := range sets {
+		s.startDeletion()
+	}
 }
 
 // preemptAll starts a pod of high priority that asks for all of a node's processor time that it can get.

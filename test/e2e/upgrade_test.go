@@ -100,7 +100,11 @@ func TestSetsThatTheReleaseStoredInEachPhaseFinishWithNoExtraRestart(t *testing.
 	assert.Equal(t, templates, settled.podTemplates())
 	assert.NotContains(t, settled.kubectl("get", "nodes", "--output=jsonpath={.items[*].metadata.annotations}"), request)
 	settledTraffic.requireNoLoss(3)
-	settled.deleteEverySet()
+	settled.startDeletion()
+	held.startDeletion()
+	for _, s := range sets {
+		s.startDeletion()
+	}
 }
 
 // installEarlier replaces the product with another build, and returns the image that it ran before.
