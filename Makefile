@@ -8,7 +8,9 @@ PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 DIST ?= dist
 RUN ?= .
 # How many end-to-end tests share the lab at once.
-PARALLEL ?= 6
+PARALLEL ?= 4
+# These end-to-end tests need the lab to themselves and mostly wait, so they have a target of their own.
+LONG_TESTS := APIServerStops|HelmInstalls|FullNode|HelperPods|DeadNode|KubeProxyHasLetGo
 DURATION ?= 30m
 SEED ?= 0
 # Flags for a benchmark's program, and the size of the lab that `make bench` starts.
@@ -30,7 +32,7 @@ EXAMPLES := $(patsubst examples/%/main.go,%,$(wildcard examples/*/main.go))
 LAB := $(CURDIR)/test/lab/lab.sh
 
 .DEFAULT_GOAL := help
-.PHONY: help generate check-generated lint test race breaks e2e e2e-cluster e2e-checker soak neighbours bench bench-scale demo dist dist-host deploy lab-up lab-down lab-qemu lab-images
+.PHONY: help generate check-generated lint test race breaks e2e e2e-long e2e-cluster e2e-checker soak neighbours bench bench-scale demo dist dist-host deploy lab-up lab-down lab-qemu lab-images
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  make %-16s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -82,7 +84,11 @@ e2e-checker:
 		-exec '$(AS_ROOT) env "PATH=$(PATH)" "CHECKER_BINARY=$(CURDIR)/bin/platforms/linux/$(ARCH)/ingress-daemonset-controller"' ./healthchecker/... ./examples/...
 
 e2e-cluster:
-	$(LAB) with bin/e2e.test -test.v -test.timeout 40m -test.parallel $(PARALLEL) -test.run '$(value RUN)'
+	$(LAB) with bin/e2e.test -test.v -test.timeout 40m -test.parallel $(PARALLEL) -test.run '$(value RUN)' \
+		-test.skip '$(if $(filter file,$(origin RUN)),$(LONG_TESTS))'
+
+e2e-long: ## Run the end-to-end tests that take minutes with the lab to themselves (root or sudo)
+	@$(MAKE) --no-print-directory e2e RUN='$(LONG_TESTS)'
 
 soak: lab-images dist-host ## Roll under traffic and random faults in the lab (root or sudo) for DURATION; SEED repeats a run
 	go test -c -tags e2e,soak -o bin/soak.test ./test/e2e

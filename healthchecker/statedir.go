@@ -19,7 +19,7 @@ import (
 )
 
 // answerTimeout allows for a checker that gets little processor time on a busy node.
-const answerTimeout = 10 * time.Second
+const answerTimeout = 20 * time.Second
 
 // stateDir outlives the checker's process, but not its pod.
 type stateDir string

@@ -78,7 +78,7 @@ func checkerTemplate(s *model.Snapshot) *corev1.PodTemplateSpec {
 			SecurityContext: security,
 			StartupProbe:    &corev1.Probe{ProbeHandler: ready, PeriodSeconds: 1, TimeoutSeconds: probeTimeoutSeconds, FailureThreshold: 600},
 			// Each probe starts a process, so they are few. A checker that hangs would not heed SIGTERM.
-			LivenessProbe: &corev1.Probe{ProbeHandler: ready, PeriodSeconds: 20, TimeoutSeconds: probeTimeoutSeconds, FailureThreshold: 2, TerminationGracePeriodSeconds: ptr.To[int64](1)},
+			LivenessProbe: &corev1.Probe{ProbeHandler: ready, PeriodSeconds: 45, TimeoutSeconds: probeTimeoutSeconds, FailureThreshold: 1, TerminationGracePeriodSeconds: ptr.To[int64](1)},
 			Resources:     helperResources(s.Limits, "256Mi", 1),
 		}},
 	}}
