@@ -21,3 +21,4 @@ jobs:
         cache-dependency-path: "**/go.sum"
     - run: .ci/run
     - run: make race
+    - run: make e2e-long
