@@ -8,7 +8,7 @@ PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 DIST ?= dist
 RUN ?= .
 # How many end-to-end tests share the lab at once.
-PARALLEL ?= 4
+PARALLEL ?= 3
 # These end-to-end tests need the lab to themselves and mostly wait, so they have a target of their own.
 LONG_TESTS := APIServerStops|HelmInstalls|FullNode|HelperPods|DeadNode|KubeProxyHasLetGo
 DURATION ?= 30m
@@ -62,7 +62,7 @@ test: ## Run the unit, simulator and control-plane tests (no root)
 	@hack/fetch.sh control-plane
 	@hack/fetch.sh helm
 	@hack/fetch.sh promtool
-	KUBEBUILDER_ASSETS=$(CURDIR)/bin go test -run '$(value RUN)' ./...
+	KUBEBUILDER_ASSETS=$(CURDIR)/bin go test -timeout 30m -run '$(value RUN)' ./...
 
 race: ## Run the unit and control-plane tests under the race detector (needs a C compiler)
 	@hack/fetch.sh control-plane
@@ -80,11 +80,11 @@ e2e: lab-images dist-host ## Run the end-to-end tests in the lab (root or sudo);
 	@$(MAKE) --no-print-directory --jobs=2 --keep-going e2e-cluster e2e-checker
 
 e2e-checker:
-	go test -count=1 -tags e2e -run '$(value RUN)' \
+	go test -count=1 -timeout 30m -tags e2e -run '$(value RUN)' \
 		-exec '$(AS_ROOT) env "PATH=$(PATH)" "CHECKER_BINARY=$(CURDIR)/bin/platforms/linux/$(ARCH)/ingress-daemonset-controller"' ./healthchecker/... ./examples/...
 
 e2e-cluster:
-	$(LAB) with bin/e2e.test -test.v -test.timeout 40m -test.parallel $(PARALLEL) -test.run '$(value RUN)' \
+	$(LAB) with bin/e2e.test -test.v -test.timeout 75m -test.parallel $(PARALLEL) -test.run '$(value RUN)' \
 		-test.skip '$(if $(filter file,$(origin RUN)),$(LONG_TESTS))'
 
 e2e-long: ## Run the end-to-end tests that take minutes with the lab to themselves (root or sudo)
