@@ -133,7 +133,7 @@ func TestNarrowerSelectorRemovesNoNodeBeforePromotion(t *testing.T) {
 
 func TestRollbackRunsAlthoughADetachHasTimedOut(t *testing.T) {
 	s := small(t)
-	s.deploy("loadBalancer: {detachTimeoutSeconds: 10}")
+	s.deploy("loadBalancer: {detachTimeoutSeconds: 30}")
 	lb := s.haproxy(lab.HAProxyConfig{})
 	traffic := s.send(lb)
 	// This client knows no load balancer, so node-3's traffic never stops.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
 	"github.com/mumoshu/ingress-daemonset-controller/test/lab"
 )
 
@@ -38,6 +39,8 @@ func TestTraefikMovesInAndRollsUnderConnectionsThatDoNotEnd(t *testing.T) {
 	adopted := s.pods()
 	s.set, err = s.Convert(s.ctx, daemonSet, s.healthPort, "--adopt")
 	s.must(err)
+	// Traefik is Ready before it has loaded its routes, and on a busy machine answers 404 for seconds.
+	s.set.Spec.Verify = []v1alpha1.VerifyRequest{{Port: s.proxy.Port}}
 	s.must(s.Create(s.ctx, s.set))
 	s.await(s.answering(s.healthPort))
 	s.await(s.answering(s.proxy.Port))
