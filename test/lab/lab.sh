@@ -170,6 +170,12 @@ make_cgroup() {
   fi
 }
 
+# favour DIR FACTOR multiplies a cgroup's share of busy processors, if it is in the hierarchy that deals them out.
+favour() {
+  if [[ -f $1/cpu.shares ]]; then echo $((1024 * $2)) >"$1/cpu.shares"; fi
+  if [[ -f $1/cpu.weight ]]; then echo $((100 * $2)) >"$1/cpu.weight"; fi
+}
+
 has_ipv6() { [[ -d /proc/sys/net/ipv6 ]]; }
 
 # Looking for duplicate addresses would hold up each new interface for a second.
@@ -182,7 +188,7 @@ _cluster() {
   local nodes=$1 i cgroup
   mount -t tmpfs tmpfs /run
   touch /run/inside-ids-lab
-  while read -r cgroup; do make_cgroup "$cgroup"; done <"$lab/cgroups"
+  while read -r cgroup; do make_cgroup "$cgroup"; favour "$cgroup" 2; done <"$lab/cgroups"
   ip link set lo up
   ip link add br0 address 02:77:00:00:00:01 type bridge
   # The control plane has the first address. The others are for load balancers that need one of their own.
@@ -280,6 +286,11 @@ _confine_node() {
   while read -r cgroup; do
     make_cgroup "$cgroup/node-$1"
     echo $$ >"$cgroup/node-$1/cgroup.procs"
+    # Pods answer probes and requests, so they go before the node's daemons when the machine is busy.
+    if [[ -f $cgroup/cpu.shares ]]; then
+      make_cgroup "$cgroup/node-$1/k8s.io"
+      favour "$cgroup/node-$1/k8s.io" 10
+    fi
   done <"$lab/cgroups"
   exec unshare --cgroup "$self" _node "$1"
 }
@@ -301,6 +312,7 @@ mount_node_filesystems() {
     mkdir /sys/fs/cgroup/init
     echo $$ >/sys/fs/cgroup/init/cgroup.procs
     make_cgroup /sys/fs/cgroup/k8s.io
+    favour /sys/fs/cgroup/k8s.io 10
   fi
 
   # The kubelet writes these machine-wide settings. Give it private copies.
