@@ -27,6 +27,8 @@ const (
 type endpoint struct {
 	// lastOwn is the last connection to this pod, or else when the sensor began to vouch.
 	lastOwn time.Time
+	// followed means that the sensor has been aimed at the pods, which happens a decision after the stop began.
+	followed bool
 	// busy is whether the node has had a connection since the stop began. A pause is then no sign of an idle node.
 	busy bool
 	// run counts the connections to other pods since lastOwn.
@@ -39,6 +41,9 @@ type endpoint struct {
 func newEndpoint(now time.Time) *endpoint { return &endpoint{lastOwn: now} }
 
 func (e *endpoint) drained(endpoints int, timeout time.Duration, clock *alarm.Clock) bool {
+	if !e.followed && clock.Now.After(e.lastOwn) {
+		e.followed, e.lastOwn = true, clock.Now
+	}
 	silence := sparseSilence
 	if e.run >= runPerEndpoint*endpoints {
 		silence = shortestSilence
@@ -77,7 +82,7 @@ func (g *Guard) Followed() (addresses []netip.Addr) {
 func (g *Guard) Connection(to netip.Addr, now time.Time) {
 	for p, e := range g.endpoints() {
 		if e.busy, e.run = true, e.run+1; slices.Contains(p.addresses, to) {
-			*e = endpoint{lastOwn: now, busy: true}
+			*e = endpoint{lastOwn: now, followed: true, busy: true}
 		}
 	}
 }
@@ -85,7 +90,7 @@ func (g *Guard) Connection(to netip.Addr, now time.Time) {
 // Missed says that connections may have gone unreported until now.
 func (g *Guard) Missed(now time.Time) {
 	for _, e := range g.endpoints() {
-		*e = endpoint{lastOwn: now, busy: true}
+		*e = endpoint{lastOwn: now, followed: true, busy: true}
 	}
 }
 
