@@ -17,7 +17,7 @@ SEED ?= 0
 ARGS ?=
 NODES ?= 6
 # Each scenario of `make bench-scale`, with its steps, gets a fresh control plane.
-SCENARIOS ?= daemonset,roll floor,roll,slow alike,roll in-place,roll,rest,plugin,memory,slow,fail,crowd detach,roll,rest,plugin,memory,fail
+SCENARIOS ?= daemonset,roll replacing,roll kept,roll,rest,memory kept-detach,roll floor,roll,slow alike,roll in-place,roll,rest,plugin,memory,slow,fail,crowd detach,roll,rest,plugin,memory,fail
 
 # Every target builds with the same flags, so that they all share one build cache.
 export CGO_ENABLED := 0
@@ -32,7 +32,7 @@ EXAMPLES := $(patsubst examples/%/main.go,%,$(wildcard examples/*/main.go))
 LAB := $(CURDIR)/test/lab/lab.sh
 
 .DEFAULT_GOAL := help
-.PHONY: help generate check-generated lint test race breaks e2e e2e-long e2e-cluster e2e-checker soak neighbours bench bench-scale demo dist dist-host deploy lab-up lab-down lab-qemu lab-images
+.PHONY: help generate check-generated lint test race breaks e2e e2e-long e2e-cluster e2e-checker soak neighbours fleet bench bench-scale demo dist dist-host deploy lab-up lab-down lab-qemu lab-images
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  make %-16s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -99,6 +99,10 @@ neighbours: lab-images dist-host ## Run Karpenter, keepalived, MetalLB and krew 
 	go test -c -tags e2e,neighbours -o bin/neighbours.test ./test/e2e
 	trap '$(LAB) down' EXIT; trap 'exit 130' INT TERM; \
 	IDS_LAB_CONTROLLER_ACCOUNTS=true $(LAB) up && $(LAB) run bin/neighbours.test -test.v -test.timeout 30m -test.run '$(if $(filter file,$(origin RUN)),Neighbour|ForegroundDeletion,$(value RUN))'
+
+fleet: dist-host ## Run examples/flux with Flux's controllers against two control planes (Linux; no root)
+	@hack/fetch.sh fleet
+	go test -count=1 -v -tags neighbours ./test/fleet
 
 bench: lab-images dist-host ## Time rollouts against hand-tuned DaemonSets in a fresh lab (root or sudo); ARGS=-help lists the flags
 	@hack/fetch.sh traefik

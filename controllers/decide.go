@@ -17,7 +17,7 @@ import (
 // decide plans from the cache, reads live the nodes on which that plan would act, and plans again, until the plan acts
 // only on nodes that were read live.
 func (r *Reconciler) decide(ctx context.Context, set *v1alpha1.IngressDaemonSet, memory *memory) (*model.Snapshot, *rollout.Decision, error) {
-	reader := snapshot.Reader{Cached: r.Client, Live: r.Live, Policy: r.Policy, Earlier: memory.digest}
+	reader := snapshot.Reader{Cached: r.Client, Live: r.Live, Policy: r.Policy, CachedPods: r.CachedPods, Earlier: memory.digest}
 	view, err := reader.Take(ctx, set)
 	answers, verified := memory.runner.Answers(), map[intent.LiveRead]bool{}
 	for err == nil {
@@ -37,13 +37,17 @@ func (r *Reconciler) decide(ctx context.Context, set *v1alpha1.IngressDaemonSet,
 				nodes[i], verified[read] = view.Node(read.Name), true
 			}
 			err = inParallel(r.Workers, stale, func(read intent.LiveRead) error {
-				return reader.Refresh(ctx, set, view.Node(read.Name), !read.InPlace)
+				return reader.Refresh(ctx, view, view.Node(read.Name), !read.InPlace)
 			})
 			if err == nil {
 				err = reader.RefreshPods(ctx, set, nodes)
 			}
 			for _, n := range nodes {
 				view.Classify(n)
+			}
+			if err == nil && slices.ContainsFunc(nodes, view.LacksTemplate) {
+				reader.AllLive = true
+				view, err = reader.Take(ctx, set)
 			}
 		}
 	}

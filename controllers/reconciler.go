@@ -8,6 +8,8 @@ import (
 	"sync"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/tools/events"
 	"k8s.io/utils/clock"
@@ -31,6 +33,8 @@ type Reconciler struct {
 	// Client reads from a cache, and Live does not.
 	Client client.Client
 	Live   client.Reader
+	// CachedPods is the cache of the pods of a set's workloadRef, as in snapshot.Reader.
+	CachedPods func(set client.ObjectKey, daemonSet *appsv1.DaemonSet) ([]*corev1.Pod, bool)
 	// Namespaces, unless empty, are the only ones whose sets are served.
 	Namespaces []string
 	Policy     model.Policy

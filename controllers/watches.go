@@ -78,13 +78,21 @@ func trim(item any) (any, error) {
 		object.Status = corev1.NodeStatus{Conditions: object.Status.Conditions, Addresses: object.Status.Addresses}
 	case *corev1.Pod:
 		if object.Labels[v1alpha1.ComponentLabel] != v1alpha1.ComponentPrePull {
-			object.Spec = corev1.PodSpec{NodeName: object.Spec.NodeName}
+			object.Spec = trimmedSpec(&object.Spec)
 		}
 	}
 	return item, nil
 }
 
-// Setup makes the reconciler follow events. It sets Enqueue.
+// trimmedSpec keeps what tells a pod's node.
+func trimmedSpec(pod *corev1.PodSpec) corev1.PodSpec {
+	if pod.NodeName == "" {
+		return corev1.PodSpec{Affinity: pod.Affinity}
+	}
+	return corev1.PodSpec{NodeName: pod.NodeName}
+}
+
+// Setup makes the reconciler follow events. It sets Enqueue and CachedPods.
 func (r *Reconciler) Setup(mgr ctrl.Manager) error {
 	wakeUps := make(chan event.GenericEvent, 1024)
 	r.Enqueue = func(key client.ObjectKey) {
@@ -92,9 +100,11 @@ func (r *Reconciler) Setup(mgr ctrl.Manager) error {
 		set.Namespace, set.Name = key.Namespace, key.Name
 		wakeUps <- event.GenericEvent{Object: set}
 	}
-	if err := watchAdoptedPods(mgr, r.Enqueue); err != nil {
+	foreign, err := watchForeignObjects(mgr, r.Enqueue)
+	if err != nil {
 		return err
 	}
+	r.CachedPods = foreign.daemonPods
 	relevant := builder.WithPredicates(predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool { return Matters(e.ObjectOld, e.ObjectNew) }})
 	loop := ctrl.NewControllerManagedBy(mgr).
 		For(&v1alpha1.IngressDaemonSet{}).

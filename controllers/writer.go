@@ -76,9 +76,11 @@ func (w *writer) write(ctx context.Context, write render.Write) error {
 	switch {
 	case w.memory.overwritten[before]: // The event of our last write to it is on its way, and brings another pass.
 	case write.After == nil:
-		err = describe("deleting", write.Before, w.Client.Delete(ctx, write.Before, &client.DeleteOptions{
-			Preconditions: &metav1.Preconditions{UID: &before.uid}, GracePeriodSeconds: write.GraceSeconds,
-		}))
+		options := &client.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &before.uid}, GracePeriodSeconds: write.GraceSeconds}
+		if write.IfUnchanged {
+			options.Preconditions.ResourceVersion = &before.resourceVersion
+		}
+		err = describe("deleting", write.Before, w.Client.Delete(ctx, write.Before, options))
 	default:
 		if err = describe("changing", write.Before, w.patch(ctx, write)); write.After.GetResourceVersion() == before.resourceVersion {
 			return err

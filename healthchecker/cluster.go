@@ -108,7 +108,9 @@ func slimPod(pod *corev1.Pod) *corev1.Pod {
 		Spec:       corev1.PodSpec{HostNetwork: pod.Spec.HostNetwork},
 		Status:     corev1.PodStatus{Phase: pod.Status.Phase, Conditions: pod.Status.Conditions, PodIPs: pod.Status.PodIPs},
 	}
-	if component := pod.Labels[v1alpha1.ComponentLabel]; component == v1alpha1.ComponentProxy || component == v1alpha1.ComponentStandIn {
+	// Any DaemonSet's pod may be that of a workloadRef.
+	owner, component := metav1.GetControllerOfNoCopy(pod), pod.Labels[v1alpha1.ComponentLabel]
+	if component == v1alpha1.ComponentProxy || component == v1alpha1.ComponentStandIn || component == "" && owner != nil && owner.Kind == "DaemonSet" {
 		slim.Annotations, slim.Spec, slim.Status = pod.Annotations, pod.Spec, pod.Status
 	}
 	return slim

@@ -48,14 +48,27 @@ type IngressDaemonSetList struct {
 //
 // +kubebuilder:validation:XValidation:rule="!has(self.loadBalancer) || !has(self.loadBalancer.agentCheckPort) || self.loadBalancer.agentCheckPort == 0 || (has(self.healthCheckNodePorts) && self.healthCheckNodePorts.size() > 0 && !(self.loadBalancer.agentCheckPort in self.healthCheckNodePorts))",fieldPath=".loadBalancer.agentCheckPort",message="the health checker serves agentCheckPort: set healthCheckNodePorts too, to a different port"
 // +kubebuilder:validation:XValidation:rule="!has(self.healthChecker) || !has(self.healthChecker.metricsPort) || self.healthChecker.metricsPort == 0 || !((has(self.healthCheckNodePorts) && self.healthChecker.metricsPort in self.healthCheckNodePorts) || (has(self.loadBalancer) && has(self.loadBalancer.agentCheckPort) && self.loadBalancer.agentCheckPort == self.healthChecker.metricsPort))",fieldPath=".healthChecker.metricsPort",message="metrics need a port of their own: choose one that is not in healthCheckNodePorts or agentCheckPort"
-// +kubebuilder:validation:XValidation:rule="!has(self.podsPerNode) || self.podsPerNode == 1 || !self.template.spec.containers.exists(c, has(c.ports) && c.ports.exists(p, (has(p.hostPort) && p.hostPort > 0) || (has(self.template.spec.hostNetwork) && self.template.spec.hostNetwork)))",fieldPath=".podsPerNode",messageExpression="'only one pod on a node can hold host port %d: set podsPerNode to 1, or drop the host port and use a NodePort Service'.format([self.template.spec.containers.map(c, has(c.ports) && c.ports.size() > 0 ? c.ports.map(p, has(self.template.spec.hostNetwork) && self.template.spec.hostNetwork ? p.containerPort : has(p.hostPort) ? p.hostPort : 0).max() : 0).max()])"
-// +kubebuilder:validation:XValidation:rule="!has(self.verify) || self.verify.size() == 0 || (has(self.healthCheckNodePorts) && self.healthCheckNodePorts.size() > 0) || (has(self.template.spec.hostNetwork) && self.template.spec.hostNetwork) || self.template.spec.containers.exists(c, has(c.ports) && c.ports.exists(p, has(p.hostPort) && p.hostPort > 0))",fieldPath=".verify",message="the health checker sends these requests: set healthCheckNodePorts too, or remove verify"
+// +kubebuilder:validation:XValidation:rule="!has(self.template) || !has(self.podsPerNode) || self.podsPerNode == 1 || !self.template.spec.containers.exists(c, has(c.ports) && c.ports.exists(p, (has(p.hostPort) && p.hostPort > 0) || (has(self.template.spec.hostNetwork) && self.template.spec.hostNetwork)))",fieldPath=".podsPerNode",messageExpression="'only one pod on a node can hold host port %d: set podsPerNode to 1, or drop the host port and use a NodePort Service'.format([self.template.spec.containers.map(c, has(c.ports) && c.ports.size() > 0 ? c.ports.map(p, has(self.template.spec.hostNetwork) && self.template.spec.hostNetwork ? p.containerPort : has(p.hostPort) ? p.hostPort : 0).max() : 0).max()])"
+// +kubebuilder:validation:XValidation:rule="!has(self.template) || !has(self.verify) || self.verify.size() == 0 || (has(self.healthCheckNodePorts) && self.healthCheckNodePorts.size() > 0) || (has(self.template.spec.hostNetwork) && self.template.spec.hostNetwork) || self.template.spec.containers.exists(c, has(c.ports) && c.ports.exists(p, has(p.hostPort) && p.hostPort > 0))",fieldPath=".verify",message="the health checker sends these requests: set healthCheckNodePorts too, or remove verify"
 // +kubebuilder:validation:XValidation:rule="!has(self.drain) || !has(self.drain.request) || (has(self.healthCheckNodePorts) && self.healthCheckNodePorts.size() > 0)",fieldPath=".drain.request",message="the health checker sends this request: set healthCheckNodePorts too, or use onStop"
-// +kubebuilder:validation:XValidation:rule="!has(self.template.spec.nodeName) || self.template.spec.nodeName.size() == 0",fieldPath=".template.spec.nodeName",message="the controller places each pod: remove nodeName and choose nodes with nodeSelector"
-// +kubebuilder:validation:XValidation:rule="!has(self.template.spec.restartPolicy) || self.template.spec.restartPolicy == 'Always'",fieldPath=".template.spec.restartPolicy",message="a proxy runs for good: remove restartPolicy or set it to Always"
+// +kubebuilder:validation:XValidation:rule="!has(self.template) || !has(self.template.spec.nodeName) || self.template.spec.nodeName.size() == 0",fieldPath=".template.spec.nodeName",message="the controller places each pod: remove nodeName and choose nodes with nodeSelector"
+// +kubebuilder:validation:XValidation:rule="!has(self.template) || !has(self.template.spec.restartPolicy) || self.template.spec.restartPolicy == 'Always'",fieldPath=".template.spec.restartPolicy",message="a proxy runs for good: remove restartPolicy or set it to Always"
+// +kubebuilder:validation:XValidation:rule="has(self.template) || has(self.workloadRef)",fieldPath=".template",message="give the proxy's pod here, or name its DaemonSet in workloadRef"
+// +kubebuilder:validation:XValidation:rule="!has(self.workloadRef) || !has(self.template)",fieldPath=".template",message="the DaemonSet in workloadRef has the template: remove one of the two"
+// +kubebuilder:validation:XValidation:rule="!has(self.workloadRef) || !has(self.overrides)",fieldPath=".overrides",message="the DaemonSet in workloadRef makes the same pod on every node: remove overrides"
+// +kubebuilder:validation:XValidation:rule="!has(self.workloadRef) || !has(self.podsPerNode)",fieldPath=".podsPerNode",message="the DaemonSet in workloadRef makes one pod on each node: remove podsPerNode"
+// +kubebuilder:validation:XValidation:rule="!has(self.workloadRef) || !has(self.nodeSelector)",fieldPath=".nodeSelector",message="the DaemonSet in workloadRef chooses the nodes: move nodeSelector into its template"
+// +kubebuilder:validation:XValidation:rule="!has(self.workloadRef) || !has(self.adopt)",fieldPath=".adopt",message="the pods stay with the DaemonSet in workloadRef: remove adopt"
+// +kubebuilder:validation:XValidation:rule="!has(self.workloadRef) || !self.?updateStrategy.?rollingUpdate.?annotateDeploymentToDetach.hasValue()",fieldPath=".updateStrategy.rollingUpdate.annotateDeploymentToDetach",message="a set with workloadRef has no Deployment: use annotateNodeToDetach"
+// +kubebuilder:validation:XValidation:rule="has(self.workloadRef) ? has(oldSelf.workloadRef) && self.workloadRef.name == oldSelf.workloadRef.name : !has(oldSelf.workloadRef)",fieldPath=".workloadRef",message="workloadRef cannot be added, changed or removed: make another set"
 type IngressDaemonSetSpec struct {
 	// The proxy's pod, as in a DaemonSet; see `kubectl explain pod.spec` for its fields. A change starts a rollout.
-	Template corev1.PodTemplateSpec `json:"template"`
+	// +optional
+	Template corev1.PodTemplateSpec `json:"template,omitzero"`
+	// In place of a template, a DaemonSet in this namespace whose updateStrategy is OnDelete. It stays yours, and the set
+	// chooses when each of its outdated pods is deleted.
+	// +optional
+	WorkloadRef *WorkloadRef `json:"workloadRef,omitempty"`
 	// Narrows the nodes that the template would run on to those with these labels. A change restarts no pod.
 	// +optional
 	NodeSelector map[string]string `json:"nodeSelector,omitempty"`
@@ -184,6 +197,20 @@ type HealthChecker struct {
 	// A strategic merge patch on the checker's pod template. Its container is named healthchecker.
 	// +optional
 	Patch *runtime.RawExtension `json:"patch,omitempty"`
+}
+
+// WorkloadRef names a DaemonSet.
+type WorkloadRef struct {
+	// apps/v1 is the only value.
+	// +kubebuilder:validation:Enum=apps/v1
+	APIVersion string `json:"apiVersion"`
+	// DaemonSet is the only value.
+	// +kubebuilder:validation:Enum=DaemonSet
+	Kind string `json:"kind"`
+	// The DaemonSet's name.
+	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:XValidation:rule="!format.dns1123Subdomain().validate(self).hasValue()",message="use the name of a DaemonSet in the set's namespace, such as traefik"
+	Name string `json:"name"`
 }
 
 // Adopt selects the pods of the workload that a set replaces.

@@ -116,6 +116,9 @@ type ExitGuard struct {
 type Verification struct {
 	// The revision whose pods are asked.
 	Revision string `json:"revision"`
+	// The controller-revision-hash label of that revision's pods, if a DaemonSet makes them.
+	// +optional
+	TemplateHash string `json:"templateHash,omitempty"`
 	// The requests, each with a port of the pod itself.
 	// +kubebuilder:validation:MaxItems=16
 	Requests []VerifyRequest `json:"requests"`

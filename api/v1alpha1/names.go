@@ -37,7 +37,7 @@ const (
 	OverridesAnnotation = Group + "/overrides"
 	// SignalAnnotation holds the key of the detach annotation that is on a Deployment, so that it can come off again.
 	SignalAnnotation = Group + "/signal"
-	// FenceAnnotation, on a Deployment, is changed only to make a late write fail, or to find out whether a write is late.
+	// FenceAnnotation, on a Deployment or a DaemonSet's pod, is changed only to make a late write fail, or to find out whether a write is late.
 	FenceAnnotation = Group + "/fence"
 	// TemplateAnnotation, on a Deployment, holds a generation and the hash of the template that the API server had then.
 	TemplateAnnotation = Group + "/template"
@@ -77,6 +77,9 @@ const (
 	// SkipAnnotation, on a set, leaves nodes out of the named revision's rollout. Its detail lists them with commas.
 	SkipAnnotation = Group + "/skip"
 )
+
+// NodeDetacherAnnotation, on a Node, asks node-detacher for a detach.
+const NodeDetacherAnnotation = "node-detacher.variant.run/detached"
 
 // ReservedTaint keeps other pods from taking the room that a node's old proxy frees for its new one.
 const ReservedTaint = Group + "/reserved"

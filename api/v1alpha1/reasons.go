@@ -20,6 +20,7 @@ const (
 	ReasonNoNodesSelected    = "NoNodesSelected"
 	ReasonPortConflict       = "PortConflict"
 	ReasonHealthPortTaken    = "HealthPortTaken"
+	ReasonHealthPortProbed   = "HealthPortProbed"
 	ReasonCheckerUnavailable = "CheckerUnavailable"
 	ReasonNoDetachSignal     = "NoDetachSignal"
 	ReasonPreflightFailed    = "PreflightFailed"

@@ -17,6 +17,9 @@ type IngressDaemonSetStatus struct {
 	// The generation of the spec that the rest describes.
 	// +optional
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+	// The generation of the DaemonSet in workloadRef that the rest describes.
+	// +optional
+	ObservedWorkloadGeneration int64 `json:"observedWorkloadGeneration,omitempty"`
 	// Ready, Reconciling and Stalled, as kstatus reads them.
 	// +listType=map
 	// +listMapKey=type
@@ -327,7 +330,7 @@ type NodeStatus struct {
 	// +optional
 	Reserved bool `json:"reserved,omitempty"`
 	// The generation of its Deployment whose pods were last allowed to be taken. The node does not return before the
-	// Deployment has changed since.
+	// Deployment has changed since. With workloadRef, the number stands for the pod.
 	// +optional
 	PermittedGeneration int64 `json:"permittedGeneration,omitempty"`
 	// The signals of this detach. Later edits of the spec do not change them.

@@ -4681,8 +4681,34 @@ spec:
                 maxItems: 16
                 type: array
                 x-kubernetes-list-type: atomic
-            required:
-            - template
+              workloadRef:
+                description: |-
+                  In place of a template, a DaemonSet in this namespace whose updateStrategy is OnDelete. It stays yours, and the set
+                  chooses when each of its outdated pods is deleted.
+                properties:
+                  apiVersion:
+                    description: apps/v1 is the only value.
+                    enum:
+                    - apps/v1
+                    type: string
+                  kind:
+                    description: DaemonSet is the only value.
+                    enum:
+                    - DaemonSet
+                    type: string
+                  name:
+                    description: The DaemonSet's name.
+                    maxLength: 253
+                    type: string
+                    x-kubernetes-validations:
+                    - message: use the name of a DaemonSet in the set's namespace,
+                        such as traefik
+                      rule: '!format.dns1123Subdomain().validate(self).hasValue()'
+                required:
+                - apiVersion
+                - kind
+                - name
+                type: object
             type: object
             x-kubernetes-validations:
             - fieldPath: .loadBalancer.agentCheckPort
@@ -4706,17 +4732,18 @@ spec:
                 has(c.ports) && c.ports.size() > 0 ? c.ports.map(p, has(self.template.spec.hostNetwork)
                 && self.template.spec.hostNetwork ? p.containerPort : has(p.hostPort)
                 ? p.hostPort : 0).max() : 0).max()])'
-              rule: '!has(self.podsPerNode) || self.podsPerNode == 1 || !self.template.spec.containers.exists(c,
-                has(c.ports) && c.ports.exists(p, (has(p.hostPort) && p.hostPort >
-                0) || (has(self.template.spec.hostNetwork) && self.template.spec.hostNetwork)))'
+              rule: '!has(self.template) || !has(self.podsPerNode) || self.podsPerNode
+                == 1 || !self.template.spec.containers.exists(c, has(c.ports) && c.ports.exists(p,
+                (has(p.hostPort) && p.hostPort > 0) || (has(self.template.spec.hostNetwork)
+                && self.template.spec.hostNetwork)))'
             - fieldPath: .verify
               message: 'the health checker sends these requests: set healthCheckNodePorts
                 too, or remove verify'
-              rule: '!has(self.verify) || self.verify.size() == 0 || (has(self.healthCheckNodePorts)
-                && self.healthCheckNodePorts.size() > 0) || (has(self.template.spec.hostNetwork)
-                && self.template.spec.hostNetwork) || self.template.spec.containers.exists(c,
-                has(c.ports) && c.ports.exists(p, has(p.hostPort) && p.hostPort >
-                0))'
+              rule: '!has(self.template) || !has(self.verify) || self.verify.size()
+                == 0 || (has(self.healthCheckNodePorts) && self.healthCheckNodePorts.size()
+                > 0) || (has(self.template.spec.hostNetwork) && self.template.spec.hostNetwork)
+                || self.template.spec.containers.exists(c, has(c.ports) && c.ports.exists(p,
+                has(p.hostPort) && p.hostPort > 0))'
             - fieldPath: .drain.request
               message: 'the health checker sends this request: set healthCheckNodePorts
                 too, or use onStop'
@@ -4725,12 +4752,42 @@ spec:
             - fieldPath: .template.spec.nodeName
               message: 'the controller places each pod: remove nodeName and choose
                 nodes with nodeSelector'
-              rule: '!has(self.template.spec.nodeName) || self.template.spec.nodeName.size()
+              rule: '!has(self.template) || !has(self.template.spec.nodeName) || self.template.spec.nodeName.size()
                 == 0'
             - fieldPath: .template.spec.restartPolicy
               message: 'a proxy runs for good: remove restartPolicy or set it to Always'
-              rule: '!has(self.template.spec.restartPolicy) || self.template.spec.restartPolicy
-                == ''Always'''
+              rule: '!has(self.template) || !has(self.template.spec.restartPolicy)
+                || self.template.spec.restartPolicy == ''Always'''
+            - fieldPath: .template
+              message: give the proxy's pod here, or name its DaemonSet in workloadRef
+              rule: has(self.template) || has(self.workloadRef)
+            - fieldPath: .template
+              message: 'the DaemonSet in workloadRef has the template: remove one
+                of the two'
+              rule: '!has(self.workloadRef) || !has(self.template)'
+            - fieldPath: .overrides
+              message: 'the DaemonSet in workloadRef makes the same pod on every node:
+                remove overrides'
+              rule: '!has(self.workloadRef) || !has(self.overrides)'
+            - fieldPath: .podsPerNode
+              message: 'the DaemonSet in workloadRef makes one pod on each node: remove
+                podsPerNode'
+              rule: '!has(self.workloadRef) || !has(self.podsPerNode)'
+            - fieldPath: .nodeSelector
+              message: 'the DaemonSet in workloadRef chooses the nodes: move nodeSelector
+                into its template'
+              rule: '!has(self.workloadRef) || !has(self.nodeSelector)'
+            - fieldPath: .adopt
+              message: 'the pods stay with the DaemonSet in workloadRef: remove adopt'
+              rule: '!has(self.workloadRef) || !has(self.adopt)'
+            - fieldPath: .updateStrategy.rollingUpdate.annotateDeploymentToDetach
+              message: 'a set with workloadRef has no Deployment: use annotateNodeToDetach'
+              rule: '!has(self.workloadRef) || !self.?updateStrategy.?rollingUpdate.?annotateDeploymentToDetach.hasValue()'
+            - fieldPath: .workloadRef
+              message: 'workloadRef cannot be added, changed or removed: make another
+                set'
+              rule: 'has(self.workloadRef) ? has(oldSelf.workloadRef) && self.workloadRef.name
+                == oldSelf.workloadRef.name : !has(oldSelf.workloadRef)'
           status:
             default:
               observedGeneration: -1
@@ -4971,7 +5028,7 @@ spec:
                     permittedGeneration:
                       description: |-
                         The generation of its Deployment whose pods were last allowed to be taken. The node does not return before the
-                        Deployment has changed since.
+                        Deployment has changed since. With workloadRef, the number stands for the pod.
                       format: int64
                       type: integer
                     phase:
@@ -5134,6 +5191,11 @@ spec:
                 x-kubernetes-list-type: atomic
               observedGeneration:
                 description: The generation of the spec that the rest describes.
+                format: int64
+                type: integer
+              observedWorkloadGeneration:
+                description: The generation of the DaemonSet in workloadRef that the
+                  rest describes.
                 format: int64
                 type: integer
               pace:

@@ -460,6 +460,10 @@ spec:
                   revision:
                     description: The revision whose pods are asked.
                     type: string
+                  templateHash:
+                    description: The controller-revision-hash label of that revision's
+                      pods, if a DaemonSet makes them.
+                    type: string
                 required:
                 - requests
                 - revision

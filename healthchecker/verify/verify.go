@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 
@@ -69,7 +70,8 @@ func (v *Verifier) Set(node *v1alpha1.IngressNode, ready []*corev1.Pod) {
 		if len(object.Status.PodIPs) > 0 {
 			p.address = object.Status.PodIPs[0].IP
 		}
-		p.subject = wanted.Revision != "" && object.Annotations[v1alpha1.RevisionAnnotation] == wanted.Revision
+		p.subject = wanted.Revision != "" && object.Annotations[v1alpha1.RevisionAnnotation] == wanted.Revision ||
+			wanted.TemplateHash != "" && object.Labels[appsv1.DefaultDaemonSetUniqueLabelKey] == wanted.TemplateHash
 		p.standIn = object.Labels[v1alpha1.ComponentLabel] == v1alpha1.ComponentStandIn
 		p.admitted = p.admitted || !p.subject && node.Spec.Attached
 		pods[object.Name] = p

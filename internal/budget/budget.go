@@ -41,7 +41,7 @@ func New(r *release.Release) *Budget {
 func (b *Budget) Recount() {
 	*b = Budget{release: b.release, zones: map[string]*count{}}
 	for _, n := range b.release.Nodes {
-		if n.Object == nil || !n.Selected && n.Deployment == nil {
+		if n.Object == nil || !n.Selected && !n.Deployed() {
 			continue
 		}
 		if b.zones[n.Zone] == nil {
@@ -70,9 +70,10 @@ func (b *Budget) Recount() {
 	}
 }
 
-// joining reports whether the node has yet to serve for the first time, going by a Deployment that was never changed.
+// joining reports whether the node has yet to serve for the first time.
 func joining(n *release.Node) bool {
-	return n.Eligible() && !n.Serving() && !n.InFlight() && (n.Deployment == nil || n.Deployment.Generation <= 1)
+	_, first := n.Workload.Joined()
+	return first && n.Eligible() && !n.Serving() && !n.InFlight()
 }
 
 // Size returns how many slots there are.
@@ -89,8 +90,8 @@ func (b *Budget) holdsSlot(n *release.Node) bool {
 	if n.InFlight() {
 		return n.Entry.Slot
 	}
-	return n.Eligible() && n.Out != "" && n.OnTrial() &&
-		(!joining(n) || b.release.Reached(n.Deployment.CreationTimestamp.Add(b.release.Spec.ProgressDeadline())))
+	joined, _ := n.Workload.Joined()
+	return n.Eligible() && n.Out != "" && n.OnTrial() && (!joining(n) || b.release.Reached(joined.Add(b.release.Spec.ProgressDeadline())))
 }
 
 func (b *Budget) freeSlot(n *release.Node) *gate.Wait {

@@ -16,7 +16,7 @@ func (b *Budget) ReasonToBeOut(n *release.Node) v1alpha1.Cause {
 	switch canSignal := r.Signals.Any() || n.Signalled(); {
 	case r.Deleting():
 		return v1alpha1.CauseDeletion
-	case n.Deployment == nil && !n.InFlight():
+	case !n.Deployed() && !n.InFlight():
 		return ""
 	case n.Doomed && canSignal:
 		return v1alpha1.CauseAutoscaler

@@ -137,7 +137,7 @@ func TestAttach(t *testing.T) {
 		"nothing shows":           {func(n *Node) { n.Checker.Report.Probers = nil }, v1alpha1.GateGracePeriod, 45 * time.Second},
 		"a readiness gate":        {change: func(n *Node) { n.ReadinessGate = "shut" }, gate: v1alpha1.GatePods},
 		"node-detacher holds it": {change: func(n *Node) {
-			n.Entry.Signals.Node, n.Annotations = &v1alpha1.DetachAnnotation{Key: nodeDetacherAsk}, map[string]string{nodeDetacherState: "true"}
+			n.Entry.Signals.Node, n.Annotations = &v1alpha1.DetachAnnotation{Key: v1alpha1.NodeDetacherAnnotation}, map[string]string{nodeDetacherState: "true"}
 		}, gate: v1alpha1.GateTimestamp},
 	})
 }

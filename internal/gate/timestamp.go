@@ -7,9 +7,7 @@ import (
 )
 
 const (
-	// nodeDetacherAsk is the annotation that asks node-detacher for a detach, and nodeDetacherState its answer, which
-	// is "true" for as long as it keeps the node out.
-	nodeDetacherAsk   = "node-detacher.variant.run/detached"
+	// nodeDetacherState is node-detacher's answer, which is "true" for as long as it keeps the node out.
 	nodeDetacherState = "node-detacher.variant.run/detaching"
 
 	// detacherSkew is how far a detacher's clock may lag ours.
@@ -18,7 +16,7 @@ const (
 
 // keptOutByNodeDetacher can be true before we ask: node-detacher also detaches a node that is cordoned.
 func keptOutByNodeDetacher(signals v1alpha1.Signals, annotations map[string]string) bool {
-	return signals.Node != nil && signals.Node.Key == nodeDetacherAsk && annotations[nodeDetacherState] == "true"
+	return signals.Node != nil && signals.Node.Key == v1alpha1.NodeDetacherAnnotation && annotations[nodeDetacherState] == "true"
 }
 
 // StaleTimestamp identifies a timestamp that is among a Node's annotations before we ask for anything, or returns "".

@@ -41,7 +41,7 @@ type Source struct {
 func (s Source) Intents() []model.Intent {
 	intents := make([]model.Intent, 0, s.Release.Desired)
 	for _, n := range s.Release.Nodes {
-		present := !n.Abandoned() && (n.Selected || n.Deployment != nil || len(n.Pods)+len(n.StandIns) > 0)
+		present := !n.Abandoned() && (n.Selected || n.Deployed() || len(n.Pods)+len(n.StandIns) > 0)
 		if present || n.Deployment != nil || n.IngressNode != nil || len(n.PrePulls)+len(n.StandIns) > 0 || n.Object != nil && model.MarkedBy(n.Object, s.Release.Owner) {
 			intents = append(intents, model.Intent{Node: n.Node.Node, Present: present})
 			intent := &intents[len(intents)-1]
@@ -75,7 +75,7 @@ func (s Source) fill(intent *model.Intent, n *release.Node) {
 	case permit.Replace:
 		intent.Template = cmp.Or(n.Assigned(), n.Running)
 		intent.RemoveAdopted = n.Detaches() || n.Running.Same(intent.Template) && n.Workload.Unavailable() == ""
-	case n.Deployment == nil && !intent.Frozen && (n.Selected || n.Running != nil):
+	case !n.Deployed() && !intent.Frozen && (n.Selected || n.Running != nil):
 		if intent.Template = s.Budget.FirstVariant(n); n.Entry == nil && !intent.Template.BindsNode() {
 			intent.Path = v1alpha1.PathInPlace
 		}
@@ -120,7 +120,7 @@ func (s Source) resync(n *release.Node) string {
 // rejectionPaused returns the RejectedAnnotation under which the node's Deployment is to have no pod, or "".
 func (s Source) rejectionPaused(n *release.Node) string {
 	r, said := s.Release, n.Workload.Rejection()
-	if said == "" || n.HasOwnReadyPod() || r.Retried {
+	if said == "" || n.Deployment == nil || n.HasOwnReadyPod() || r.Retried {
 		return ""
 	}
 	noted := n.Deployment.Annotations[v1alpha1.RejectedAnnotation]
@@ -138,7 +138,7 @@ func (s Source) rejectionPaused(n *release.Node) string {
 
 // Finished reports whether a set that is being deleted may go, once these intents have been carried out.
 func (s Source) Finished(intents []model.Intent) bool {
-	return s.Release.Deleting() && !slices.ContainsFunc(intents, func(intent model.Intent) bool {
+	return s.Release.Deleting() && s.Release.LetGoOfDaemonSet() == nil && !slices.ContainsFunc(intents, func(intent model.Intent) bool {
 		if intent.Node.Orphaned && intent.Present {
 			return intent.Backend != nil && intent.Backend.State == v1alpha1.BackendRegistering && !s.givenUpOnDriver()
 		}

@@ -20,7 +20,7 @@ type LiveRead struct {
 func (s Source) LiveReads() (reads []LiveRead) {
 	inPlace := func(entry *v1alpha1.NodeStatus) bool { return entry == nil || entry.Path == v1alpha1.PathInPlace }
 	for _, n := range s.Release.Nodes {
-		permit, clearing := s.Mover.Permit(n), n.Deployment != nil && n.Abandoned()
+		permit, clearing := s.Mover.Permit(n), (n.Deployment != nil || s.Release.DaemonSet != nil && n.IngressNode != nil) && n.Abandoned()
 		endsStandIn := !n.HasOwnReadyPod() && slices.ContainsFunc(n.StandIns, func(pod *corev1.Pod) bool {
 			return model.Live(pod) && pod != n.StandIn() && s.mayRemove(n, pod)
 		})

@@ -19,7 +19,9 @@ type Digest struct {
 	update    *revision.Revision
 	problem   error
 	olderSets []olderSet
-	checker   *corev1.PodTemplateSpec
+	// byHash holds the revisions of the pods of the user's DaemonSet.
+	byHash  map[string]*revision.Revision
+	checker *corev1.PodTemplateSpec
 }
 
 // source identifies as much of one object's state as a Digest depends on.
@@ -52,6 +54,14 @@ func sourcesOf(objects *Objects) []source {
 	if account := objects.Shared.ServiceAccount; account != nil {
 		sources = append(sources, source{uid: account.UID})
 	}
+	if daemonSet := objects.DaemonSet; daemonSet.Generation() > 0 {
+		sources = append(sources, source{uid: daemonSet.Object.UID, generation: daemonSet.Generation()})
+		for _, stored := range daemonSet.Revisions {
+			if stored != nil {
+				sources = append(sources, source{uid: stored.UID})
+			}
+		}
+	}
 	return sources
 }
 
@@ -66,12 +76,11 @@ func (d *Digest) covers(sources []source) bool {
 
 // digest returns the earlier Digest if it still holds. If inherited is a pod, it also returns the revision of that pod,
 // which goes into the history ahead of the spec's. No source stands for the pod, so such a Digest serves only once.
-func digest(objects *Objects, inherited *corev1.Pod) (*Digest, *revision.Revision) {
+func digest(objects *Objects, set *v1alpha1.IngressDaemonSet, inherited *corev1.Pod) (*Digest, *revision.Revision) {
 	sources := sourcesOf(objects)
 	if inherited == nil && objects.Earlier.covers(sources) {
 		return objects.Earlier, nil
 	}
-	set := objects.Set
 	d := &Digest{history: revision.NewHistory(set.Name, objects.Revisions), olderSets: olderSets(set, objects.Sets), sources: map[source]bool{}}
 	var adopted *revision.Revision
 	if inherited != nil {
@@ -80,7 +89,12 @@ func digest(objects *Objects, inherited *corev1.Pod) (*Digest, *revision.Revisio
 	for _, s := range sources {
 		d.sources[s] = true
 	}
-	d.update, d.problem = internSpec(&set.Spec, d.history)
+	if daemonSet := objects.DaemonSet; daemonSet != nil {
+		d.byHash, d.problem = daemonSet.Intern(d.history), daemonSet.check(set, d.olderSets)
+	}
+	if d.problem == nil {
+		d.update, d.problem = internSpec(&set.Spec, d.history)
+	}
 	return d, adopted
 }
 

@@ -17,14 +17,14 @@ type Intent struct {
 	Present bool
 	// Frozen means that the spec must not reach this node: nothing is created, and the checker keeps its ports.
 	Frozen bool
-	// Template is what the Deployment is to make. Nil leaves its template alone.
+	// Template is what the node's pods are to be made from. Nil leaves them alone.
 	Template *revision.Variant
 	// CheckerPod is the checker's pod, if the pods of Template are to have an exit guard. It must not be changed.
 	CheckerPod *corev1.PodSpec
 	// Path decides the Deployment's strategy when Template is written.
 	Path     v1alpha1.Path
 	Replicas int32
-	// Fence is whether the Deployment must change even if nothing in it has to.
+	// Fence is whether the Deployment, or the DaemonSet's pod, must change even if nothing in it has to.
 	Fence bool
 	// Resync, unless empty, changes whenever the Deployment controller should look at the Deployment again.
 	Resync string

@@ -49,11 +49,16 @@ type Node struct {
 	MayHandOver bool
 	// Drifted is whether someone else has changed the Deployment's template.
 	Drifted bool
-	// Running is what the Deployment makes, or nil if that is unknown, as after a drift.
+	// Running is what the node's pods are, or are about to be. It is nil if that is unknown, as after a drift.
 	Running *revision.Variant
 	// Update is what the spec asks for here.
 	Update *revision.Variant
+
+	inDaemonSet bool
 }
+
+// Deployed reports whether a workload makes pods for the node: a Deployment of the set's, or the user's DaemonSet.
+func (n *Node) Deployed() bool { return n.Deployment != nil || n.inDaemonSet }
 
 // AddPod files a pod that carries the set's label.
 func (n *Node) AddPod(pod *corev1.Pod) {
@@ -65,11 +70,16 @@ func (n *Node) AddPod(pod *corev1.Pod) {
 	case v1alpha1.ComponentChecker:
 		n.Checkers = append(n.Checkers, pod)
 	case v1alpha1.ComponentProxy:
-		if Finished(pod) {
-			n.Finished = append(n.Finished, pod)
-		} else {
-			n.Pods = append(n.Pods, pod)
-		}
+		n.AddProxy(pod)
+	}
+}
+
+// AddProxy files one of the node's proxy pods.
+func (n *Node) AddProxy(pod *corev1.Pod) {
+	if Finished(pod) {
+		n.Finished = append(n.Finished, pod)
+	} else {
+		n.Pods = append(n.Pods, pod)
 	}
 }
 
@@ -79,7 +89,7 @@ func (s *Snapshot) Classify(n *Node) {
 		// A cache lists in any order, and a message that names "the first pod" must not change with it.
 		slices.SortFunc(pods, func(a, b *corev1.Pod) int { return cmp.Compare(a.Name, b.Name) })
 	}
-	n.Matches, n.Conflict, n.Running, n.Update = false, "", nil, nil
+	n.Matches, n.inDaemonSet, n.Conflict, n.Running, n.Update = false, false, "", nil, nil
 	// The garbage collector takes the orphan finalizer off once it has freed the children, and we may have missed it.
 	n.Orphaned = s.Deleting() && (slices.Contains(s.Set.Finalizers, metav1.FinalizerOrphanDependents) || n.Deployment != nil && len(n.Deployment.OwnerReferences) == 0)
 	n.Drifted = n.Deployment != nil && drifted(n.Deployment)
@@ -94,11 +104,13 @@ func (s *Snapshot) Classify(n *Node) {
 	n.Doomed = slices.ContainsFunc(n.Object.Spec.Taints, func(taint corev1.Taint) bool {
 		return slices.Contains(deadlineTaints, taint.Key) || slices.Contains(s.Policy.DeadlineTaints, taint.Key)
 	})
-	if s.Problem != "" {
-		n.Matches = n.Deployment != nil
-		return
+	if n.Matches = n.Deployment != nil; s.Problem == "" {
+		n.Matches = s.Places(n.Update, n)
 	}
-	if n.Matches = s.Places(n.Update, n); n.Matches {
+	if s.DaemonSet != nil {
+		s.classifyDaemon(n)
+	}
+	if n.Matches && s.Problem == "" {
 		n.Conflict = s.conflict(n)
 	}
 }

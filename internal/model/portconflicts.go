@@ -49,12 +49,19 @@ func (s *Snapshot) conflict(n *Node) string {
 			port = SharedPort(claims(&s.Set.Spec, n.Update), claims(&older.set.Spec, theirs))
 			older.shared[pair] = port
 		}
-		if port != 0 && revision.Selects(older.set.Spec.NodeSelector, n.Object.Labels) && theirs.MayStayOn(n.Object) &&
-			(theirs.BarredBy(n.Object) == "" || n.Deployment == nil) {
+		if port != 0 && older.wants(theirs, n) {
 			return fmt.Sprintf("the older set %s wants port %d on %s too: give one of the two other ports or other nodes", Owner(older.set), port, n.Name)
 		}
 	}
 	return ""
+}
+
+// wants goes by the checker's label for a set with a workloadRef, whose template is not at hand.
+func (o olderSet) wants(variant *revision.Variant, n *Node) bool {
+	if o.set.Spec.WorkloadRef != nil {
+		return CheckerMark(Owner(o.set)).On(n.Object)
+	}
+	return revision.Selects(o.set.Spec.NodeSelector, n.Object.Labels) && variant.MayStayOn(n.Object) && (variant.BarredBy(n.Object) == "" || !n.Deployed())
 }
 
 func claims(spec *v1alpha1.IngressDaemonSetSpec, variant *revision.Variant) []corev1.ContainerPort {

@@ -27,8 +27,10 @@ type Objects struct {
 	IngressNodes []v1alpha1.IngressNode
 	// Pods carry the set's label. Adopted match spec.adopt.
 	Pods, Adopted []corev1.Pod
-	Shared        Shared
-	Limits        Limits
+	// DaemonSet is nil unless the set has a workloadRef.
+	DaemonSet *DaemonSet
+	Shared    Shared
+	Limits    Limits
 	// Earlier is the Digest of an earlier Snapshot under the same Policy, or nil.
 	Earlier *Digest
 }
@@ -58,8 +60,10 @@ func (l Limits) QuotaOnCPULimits() bool {
 
 // Snapshot is everything about one set, arranged by node.
 type Snapshot struct {
-	Set    *v1alpha1.IngressDaemonSet
-	Policy Policy
+	// Set has, with a workloadRef, the template of DaemonSet, which is nil otherwise.
+	Set       *v1alpha1.IngressDaemonSet
+	DaemonSet *DaemonSet
+	Policy    Policy
 	// Owner and CheckerMark are the set's, worked out once for all its nodes.
 	Owner       string
 	CheckerMark Mark
@@ -70,7 +74,7 @@ type Snapshot struct {
 	History *revision.History
 	// Update is the revision of the spec. With a Problem it is that of the last valid spec, or nil.
 	Update *revision.Revision
-	// Inherited is the template of the adopted pods, while the set has no good revision of its own.
+	// Inherited is the template of the pods that the set has found, while the set has no good revision of its own.
 	Inherited *revision.Revision
 	// Signals are the spec's signals, less those that the manager's policy forbids.
 	Signals v1alpha1.Signals
@@ -87,8 +91,8 @@ type Snapshot struct {
 
 // New arranges objects into a Snapshot.
 func New(objects *Objects, policy Policy) *Snapshot {
-	set := objects.Set
-	s := &Snapshot{Set: set, Policy: policy, Shared: objects.Shared, Limits: objects.Limits}
+	set := objects.DaemonSet.lend(objects.Set)
+	s := &Snapshot{Set: set, DaemonSet: objects.DaemonSet, Policy: policy, Shared: objects.Shared, Limits: objects.Limits}
 	s.Owner = Owner(set)
 	s.CheckerMark = CheckerMark(s.Owner)
 	s.Nodes = groupByNode(objects)
@@ -97,7 +101,7 @@ func New(objects *Objects, policy Policy) *Snapshot {
 	if first := slices.IndexFunc(s.Nodes, func(n *Node) bool { return len(n.Adopted) > 0 }); first >= 0 && set.Status.CurrentRevision == "" {
 		inherited = s.Nodes[first].Adopted[0]
 	}
-	s.Digest, s.Inherited = digest(objects, inherited)
+	s.Digest, s.Inherited = digest(objects, set, inherited)
 	s.History, s.Update = s.Digest.history, s.Digest.update
 
 	var err error
@@ -110,6 +114,9 @@ func New(objects *Objects, policy Policy) *Snapshot {
 	}
 	for _, node := range s.Nodes {
 		s.Classify(node)
+		if s.DaemonSet != nil && set.Status.CurrentRevision == "" && s.Inherited == nil && node.HasOwnReadyPod() && node.Running != nil && !node.Runs(node.Update) {
+			s.Inherited = node.Running.Revision
+		}
 	}
 	return s
 }
@@ -154,6 +161,11 @@ func groupByNode(objects *Objects) []*Node {
 	for i := range objects.Pods {
 		pod := &objects.Pods[i]
 		named(cmp.Or(pod.Spec.NodeName, pod.Annotations[v1alpha1.NodeAnnotation])).AddPod(pod)
+	}
+	if objects.DaemonSet != nil {
+		for _, pod := range objects.DaemonSet.Pods {
+			named(DaemonNode(pod)).AddProxy(pod)
+		}
 	}
 	for i := range objects.Adopted {
 		if pod := &objects.Adopted[i]; !Finished(pod) {

@@ -34,10 +34,11 @@ func (f *flight) detachGates() *gate.Wait {
 	return w
 }
 
-// drainsAtStop is false for a held node, which keeps its pods. Only a pod with an exit guard lives on to hear a request.
+// drainsAtStop is false for a node that keeps its pods: a held one, and any that a DaemonSet would give another. Only a
+// pod with an exit guard lives on to hear a request.
 func (f *flight) drainsAtStop() bool {
-	drain := f.release.Spec.Drain
-	return drain != nil && f.Entry.Cause != v1alpha1.CauseHold && (drain.OnStop || len(f.Adopted) == 0 && !slices.ContainsFunc(f.Pods, model.Unguarded))
+	drain, keepsPods := f.release.Spec.Drain, f.Entry.Cause == v1alpha1.CauseHold || f.Parked() && f.release.DaemonSet != nil
+	return drain != nil && !keepsPods && (drain.OnStop || len(f.Adopted) == 0 && !slices.ContainsFunc(f.Pods, model.Unguarded))
 }
 
 // attachGates returns what the node waits for before it is back in its load balancer, or nil.
@@ -113,7 +114,7 @@ func missingSignal(n *release.Node, hasChecker bool) string {
 // it to that one, which has waited longer, and the node would be left with no proxy. It says what is still to be done,
 // or returns "".
 func (f *flight) reserveRoom() string {
-	if variant := cmp.Or(f.Assigned(), f.Running); f.Parked() || variant == nil || len(variant.Requests()) == 0 {
+	if variant := cmp.Or(f.Assigned(), f.Running); f.Parked() || !f.Workload.CanReserve() || variant == nil || len(variant.Requests()) == 0 {
 		return ""
 	}
 	if !f.Entry.Reserved {

@@ -28,7 +28,7 @@ type Mover struct {
 type Permit struct {
 	// Replace and Vacate permit touching the pods. They are given only while the gates hold (promise 1).
 	Replace, Vacate bool
-	// Fence means that the Deployment must change, to void an earlier reconcile's permit.
+	// Fence means that the Deployment, or the DaemonSet's pod, must change, to void an earlier reconcile's permit.
 	Fence bool
 	// Watch asks for the node's traffic to be counted.
 	Watch bool
@@ -159,8 +159,8 @@ func (f *flight) move(result outcome) {
 
 // notePermit records that this reconcile may take the node's pods, or has a permit that lapsed unused made void.
 func (f *flight) notePermit() {
-	if f.Deployment != nil && (f.permit.Replace && f.Recreates() || f.permit.Vacate && f.Replicas() > 0) {
-		f.Entry.PermittedGeneration = f.Deployment.Generation
+	if permit := f.Workload.Permit(); permit != 0 && (f.permit.Replace && f.Recreates() || f.permit.Vacate && f.Replicas() > 0) {
+		f.Entry.PermittedGeneration = permit
 	} else {
 		f.permit.Fence = f.Workload.PermitOutstanding()
 	}

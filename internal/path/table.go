@@ -3,6 +3,7 @@
 package path
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
@@ -105,7 +106,7 @@ func Choose(r *release.Release, c budget.Candidate) (path v1alpha1.Path, why str
 	}
 	pods := c.Workload.PodsFor(c.Target)
 	unavailable, surge := r.Rolling.PodLimits(pods)
-	switch why = clash(r, c.Node, c.Target); {
+	switch why = cmp.Or(clash(r, c.Node, c.Target), c.Workload.CannotSurge()); {
 	case why != "":
 	case unavailable >= int(pods):
 		why = "maxUnavailablePodsPerNodes covers all of its pods"

@@ -63,6 +63,12 @@ func (f *flight) retarget() (pending bool, taint string) {
 	case good != nil && (!f.HasReadyPod() || f.Recreates()) && f.PodsFailed() != "":
 		entry.Revision = good.Name() // The newest revision cannot come here yet, and this one does not work.
 	}
+	if assigned := f.Assigned(); !f.Workload.CanMake(assigned) && !f.Running.Same(assigned) {
+		// Its owner has moved on to a template that may not come here yet, so it is judged by what it has.
+		if entry.Revision = f.Running.Name(); entry.Revision == r.Status.CurrentRevision {
+			entry.Revision = ""
+		}
+	}
 	assigned := f.Assigned()
 	pending = assigned != nil && (!f.Running.Same(assigned) || slices.ContainsFunc(f.Adopted, model.Live))
 	if variant := cmp.Or(assigned, f.Running); variant != nil && (pending || f.Workload.Unavailable() != "") {
@@ -76,7 +82,7 @@ func (f *flight) awaitPods() (w *gate.Wait) {
 	r, times := f.release, &f.Entry.Times
 	if assigned := f.Assigned(); assigned != nil && !f.Running.Same(assigned) {
 		times.Replacing = nil
-		return gate.For(v1alpha1.GatePods, "its Deployment is being set to revision %s", assigned.Name()).EndsWith(gate.OurRequest)
+		return gate.For(v1alpha1.GatePods, "its pods are being replaced by those of revision %s", assigned.Name()).EndsWith(gate.OurRequest)
 	}
 	if f.Entry.Revision == "" && slices.ContainsFunc(f.Adopted, model.Answering) {
 		return nil // It goes back in with the pods that it had.

@@ -104,16 +104,6 @@ func deploymentList() *metav1.PartialObjectMetadataList {
 	return list
 }
 
-// revisionsByNode returns the revision that each node of a set runs.
-func (c *cluster) revisionsByNode(ctx context.Context, set *v1alpha1.IngressDaemonSet) (map[string]string, error) {
-	deployments, running := deploymentList(), map[string]string{}
-	err := c.List(ctx, deployments, childrenOf(set)...)
-	for _, deployment := range deployments.Items {
-		running[deployment.Annotations[v1alpha1.NodeAnnotation]] = deployment.Annotations[v1alpha1.RevisionAnnotation]
-	}
-	return running, err
-}
-
 func setNames(sets []v1alpha1.IngressDaemonSet) []string {
 	names := make([]string, len(sets))
 	for i := range sets {

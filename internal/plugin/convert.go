@@ -2,6 +2,7 @@ package plugin
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"strings"
@@ -38,9 +39,13 @@ carried over, and what is left to do, goes to standard error.
 
 Of several workloads, the DaemonSets and those Deployments that hold a port of
 their node are converted, unless --name chooses. Each set gets the first free
-health port from 10180, and adopts its workload's running pods.`,
+health port from 10180, and adopts its workload's running pods.
+
+With --keep a DaemonSet stays. The set names it in workloadRef, and a DaemonSet
+from a file passes through with the updateStrategy OnDelete.`,
 		Example: `  kubectl ids convert -f daemonset.yaml > edge.yaml
   kubectl ids convert daemonset/envoy -n projectcontour | kubectl ids plan -f -
+  kubectl ids convert --keep daemonset/traefik -n traefik
   helm template edge ./chart | kubectl ids convert --adopt=false
   kubectl ids convert -f daemonset.yaml --spec '{minAvailableNodes: 75%}'`,
 		Args:              cobra.MaximumNArgs(2),
@@ -53,6 +58,7 @@ health port from 10180, and adopts its workload's running pods.`,
 			if err != nil {
 				return err
 			}
+			options.Secret = rand.Text()
 			documents, notes, err := convert.Stream(documents, options)
 			if err != nil {
 				return err
@@ -69,6 +75,7 @@ health port from 10180, and adopts its workload's running pods.`,
 	flags.Int32Var(&options.HealthPort, "health-port", 0, "The port on which each node answers the load balancer's health check")
 	flags.StringVar(&selector, "node-selector", "", "Run only on nodes with these labels, as key=value,...")
 	flags.StringVar(&options.Spec, "spec", "", "Further fields of the set's spec, as YAML")
+	flags.BoolVar(&options.Keep, "keep", false, "Keep the DaemonSet, and print a set that rolls it")
 	flags.BoolVar(&options.Adopt, "adopt", true, "Take over the workload's running pods; turn off for a first install")
 	cobra.CheckErr(command.MarkFlagFilename("filename", "yaml", "yml", "json"))
 	return command
@@ -105,7 +112,7 @@ func (a *app) readWorkloads(ctx context.Context, files, args []string, options *
 	if _, err := c.listWidely(ctx, &sets, c.namespace); err != nil && !meta.IsNoMatchError(err) && !apierrors.IsForbidden(err) {
 		return nil, err
 	}
-	options.Sets = sets.Items
+	options.Sets, options.Live = sets.Items, true
 	return []*unstructured.Unstructured{workload}, nil
 }
 

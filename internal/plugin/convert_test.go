@@ -112,3 +112,32 @@ func TestConvertChoosesAndSaysSo(t *testing.T) {
 		})
 	}
 }
+
+func TestConvertKeepsADaemonSet(t *testing.T) {
+	stdout, stderr := runConvert(t, 0, strings.Replace(daemonSet, "name: proxy", "name: proxy\n  namespace: edge", 1)+deployment("backend", ""), "--keep")
+
+	documents := strings.Split(stdout, "---\n")
+	require.Len(t, documents, 3)
+	assert.Contains(t, documents[0], "updateStrategy:\n    type: OnDelete\n")
+	assert.NotContains(t, documents[0], "preStop", "a changed template would restart the pods")
+	assert.Equal(t, `apiVersion: ingressdaemonsets.mumoshu.github.io/v1alpha1
+kind: IngressDaemonSet
+metadata:
+  name: proxy
+  namespace: edge
+spec:
+  healthCheckNodePorts:
+  - 10180
+  updateStrategy:
+    rollingUpdate:
+      maxUnavailableNodes: 2
+  workloadRef:
+    apiVersion: apps/v1
+    kind: DaemonSet
+    name: proxy
+`, documents[2])
+	assert.Contains(t, stderr, `"spec":{"containers":[{"lifecycle":{"preStop":{"httpGet":{"host":"127.`)
+
+	_, stderr = runConvert(t, 1, deployment("backend", ""), "--keep")
+	assert.Contains(t, stderr, "--keep needs a DaemonSet")
+}

@@ -35,7 +35,7 @@ Exits 2 if there is a problem.`,
 			if err != nil {
 				return err
 			}
-			snapshot, notes, err := c.takeSnapshot(command.Context(), set)
+			snapshot, notes, err := c.takeSnapshot(command.Context(), set, nil)
 			if err != nil {
 				return err
 			}
@@ -59,6 +59,9 @@ func (c *cluster) checkEnforcement(ctx context.Context, snapshot *model.Snapshot
 		found.Checked, found.Faults = []string{"the admission policies"}, missing
 	} else {
 		found.Unchecked = []string{"whether the admission policies are in force: " + err.Error()}
+	}
+	if snapshot.DaemonSet != nil {
+		return found // A drain evicts none of its pods.
 	}
 	refusal := errors.New("no proxy runs on a Ready node")
 	for _, n := range snapshot.Nodes {

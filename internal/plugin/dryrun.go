@@ -1,11 +1,15 @@
 package plugin
 
 import (
-	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
+	"regexp"
+	"slices"
+	"strings"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -19,6 +23,36 @@ import (
 
 // dryRun returns a set as it is, or nil, and as it would be with the manifest applied. That has the live status.
 func (c *cluster) dryRun(ctx context.Context, manifest *unstructured.Unstructured) (live, proposed *v1alpha1.IngressDaemonSet, err error) {
+	stored, applied, err := c.dryApply(ctx, manifest)
+	if err == nil && stored != nil {
+		live, err = decode[v1alpha1.IngressDaemonSet](stored)
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	proposed, err = decode[v1alpha1.IngressDaemonSet](applied)
+	return live, proposed, err
+}
+
+// dryRunWorkload returns a set's DaemonSet as it would be with the documents applied, or nil if they do not hold it.
+func (c *cluster) dryRunWorkload(ctx context.Context, set *v1alpha1.IngressDaemonSet, documents []*unstructured.Unstructured) (*appsv1.DaemonSet, error) {
+	ref := set.Spec.WorkloadRef
+	i := slices.IndexFunc(documents, func(document *unstructured.Unstructured) bool {
+		return ref != nil && document.GetKind() == ref.Kind && document.GetName() == ref.Name && cmp.Or(document.GetNamespace(), c.namespace) == set.Namespace
+	})
+	if i < 0 {
+		return nil, nil
+	}
+	documents[i].SetNamespace(set.Namespace)
+	_, applied, err := c.dryApply(ctx, documents[i])
+	if err != nil {
+		return nil, err
+	}
+	return decode[appsv1.DaemonSet](applied)
+}
+
+// dryApply returns an object as it is, or nil, and as it would be.
+func (c *cluster) dryApply(ctx context.Context, manifest *unstructured.Unstructured) (stored, applied *unstructured.Unstructured, err error) {
 	manifest = manifest.DeepCopy()
 	// `kubectl get -o yaml` leaves these in, and they would be taken for preconditions.
 	for _, field := range []string{"resourceVersion", "uid", "creationTimestamp", "generation", "managedFields"} {
@@ -27,24 +61,23 @@ func (c *cluster) dryRun(ctx context.Context, manifest *unstructured.Unstructure
 	delete(manifest.Object, "status")
 
 	stored, strict := &unstructured.Unstructured{}, client.FieldValidation(metav1.FieldValidationStrict)
-	stored.SetGroupVersionKind(v1alpha1.SetKind)
+	stored.SetGroupVersionKind(manifest.GroupVersionKind())
 	switch err = c.Get(ctx, client.ObjectKeyFromObject(manifest), stored); {
 	case apierrors.IsNotFound(err):
-		err = c.Create(ctx, manifest, client.DryRunAll, strict)
+		stored, err = nil, c.Create(ctx, manifest, client.DryRunAll, strict)
 	case err != nil:
 		return nil, nil, err
 	default:
-		if live, err = decodeSet(stored); err != nil {
-			return nil, nil, err
-		}
 		err = c.applyAgain(ctx, stored, manifest, client.DryRunAll, strict)
 	}
 	if err != nil {
-		return nil, nil, fmt.Errorf("the API server refuses the set %s: %w", manifest.GetName(), err)
+		return nil, nil, fmt.Errorf("the API server refuses the %s %s: %w", strings.Replace(manifest.GetKind(), v1alpha1.SetKind.Kind, "set", 1), manifest.GetName(), err)
 	}
-	proposed, err = decodeSet(manifest)
-	return live, proposed, err
+	return stored, manifest, nil
 }
+
+// coreFields are those that only the manifest's own manager would have.
+var coreFields = regexp.MustCompile(`"f:(containers|workloadRef)"`)
 
 // applyAgain applies a manifest in the way that the set was applied before. Which fields go, and which stay because
 // others wrote them (a pause, a restart's stamp), depends on that.
@@ -54,7 +87,7 @@ func (c *cluster) applyAgain(ctx context.Context, stored, manifest *unstructured
 		return err
 	}
 	for _, managed := range stored.GetManagedFields() {
-		if managed.Operation == metav1.ManagedFieldsOperationApply && managed.FieldsV1 != nil && bytes.Contains(managed.FieldsV1.GetRawBytes(), []byte(`"f:containers"`)) {
+		if managed.Operation == metav1.ManagedFieldsOperationApply && managed.FieldsV1 != nil && coreFields.Match(managed.FieldsV1.GetRawBytes()) {
 			return c.Patch(ctx, manifest, client.RawPatch(types.ApplyPatchType, modified), append(options, client.FieldOwner(managed.Manager), client.ForceOwnership)...)
 		}
 	}
@@ -91,11 +124,11 @@ func lastApplied(stored *unstructured.Unstructured) ([]byte, error) {
 	return json.Marshal(original)
 }
 
-func decodeSet(object *unstructured.Unstructured) (*v1alpha1.IngressDaemonSet, error) {
+func decode[T any](object *unstructured.Unstructured) (*T, error) {
 	data, err := json.Marshal(object)
 	if err != nil {
 		return nil, err
 	}
-	set := &v1alpha1.IngressDaemonSet{}
-	return set, json.Unmarshal(data, set)
+	typed := new(T)
+	return typed, json.Unmarshal(data, typed)
 }

@@ -56,6 +56,9 @@ func (a *app) restart() *cobra.Command {
 		Short: "Replace every pod, by an ordinary rollout",
 		Long:  "Stamp the template with the time, as \"kubectl rollout restart\" does.",
 	}, func(_ context.Context, _ *cluster, set *v1alpha1.IngressDaemonSet) (string, error) {
+		if err := ownsTemplate(set, "rollout restart"); err != nil {
+			return "", err
+		}
 		stamp := time.Now().Format(time.RFC3339)
 		if set.Spec.Paused {
 			return "", fmt.Errorf("%s is paused, so no pod would restart: run \"kubectl ids resume %s\" first", set.Name, set.Name)
@@ -77,6 +80,9 @@ func (a *app) set() *cobra.Command {
 		Example: "  kubectl ids set image edge proxy=nginx:1.28",
 		PreRun:  func(_ *cobra.Command, args []string) { images = args[1:] },
 	}, func(_ context.Context, _ *cluster, set *v1alpha1.IngressDaemonSet) (string, error) {
+		if err := ownsTemplate(set, "set image"); err != nil {
+			return "", err
+		}
 		return "has its new images", setImages(&set.Spec.Template.Spec, images)
 	})
 	image.Args = cobra.MinimumNArgs(2)

@@ -61,11 +61,11 @@ revision was made.
 				}
 				return a.encode(found.Content, true)
 			}
-			running, err := c.revisionsByNode(ctx, set)
+			workload, err := c.readWorkload(ctx, set)
 			if err != nil {
 				return err
 			}
-			all := releases(&set.Status, history, running)
+			all := releases(&set.Status, history, workload.Revisions)
 			return a.show(map[string]any{"revisions": all}, func(page *screen.Page) { drawReleases(page, all, time.Now()) })
 		},
 	}

@@ -102,6 +102,13 @@ func (a *app) setsOn(ctx context.Context, c *cluster, node string) ([]*v1alpha1.
 		deployed := slices.ContainsFunc(deployments.Items, func(d metav1.PartialObjectMetadata) bool {
 			return d.Namespace == set.Namespace && d.Labels[v1alpha1.SetLabel] == set.Name
 		})
+		if set.Spec.WorkloadRef != nil {
+			workload, err := c.readWorkload(ctx, set)
+			if err != nil {
+				a.remark("Warning: ", "%s is not waited for: %v", model.Owner(set), err)
+			}
+			_, deployed = workload.Revisions[node]
+		}
 		if deployed && set.Spec.Signals().Any() || entry != nil && entry.Signals.Any() {
 			moved = append(moved, set)
 		} else if deployed {

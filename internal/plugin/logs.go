@@ -48,6 +48,13 @@ With --follow, it stays with the pods that run now, until they end.`,
 			if err := c.List(command.Context(), &pods, childrenOf(set)...); err != nil {
 				return err
 			}
+			daemonSet, err := c.readDaemonSet(command.Context(), set)
+			if err != nil {
+				return err
+			}
+			for i := 0; daemonSet != nil && i < len(daemonSet.Pods); i++ {
+				pods.Items = append(pods.Items, *daemonSet.Pods[i])
+			}
 			chosen := slices.DeleteFunc(pods.Items, func(pod corev1.Pod) bool {
 				component := pod.Labels[v1alpha1.ComponentLabel]
 				return component == v1alpha1.ComponentPrePull || checker != (component == v1alpha1.ComponentChecker) ||

@@ -24,7 +24,8 @@ func (a *app) plan() *cobra.Command {
 		Long: `Have the API server dry-run each set in a manifest, and run the controller's own
 planner on the result. Show what changes; what happens to each node, by which
 path and in what order; about how long that takes; and what would stall it.
-Nodes of one wave can be in flight together. Nothing is stored.
+Nodes of one wave can be in flight together. Nothing is stored. For a set with
+workloadRef, put the changed DaemonSet into the input too.
 
 The new pod is dry-run too. The ConfigMaps, Secrets, keys and claims that it needs
 are looked for in the cluster and the manifest, and so are room on its nodes and
@@ -115,7 +116,11 @@ func (c *cluster) preview(ctx context.Context, manifest *unstructured.Unstructur
 			return nil, err
 		}
 	}
-	snapshot, notes, err := c.takeSnapshot(ctx, proposed)
+	daemonSet, err := c.dryRunWorkload(ctx, proposed, documents)
+	if err != nil {
+		return nil, err
+	}
+	snapshot, notes, err := c.takeSnapshot(ctx, proposed, daemonSet)
 	if err != nil {
 		return nil, err
 	}

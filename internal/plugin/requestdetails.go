@@ -86,11 +86,11 @@ func retriable(set *v1alpha1.IngressDaemonSet) error {
 }
 
 func skipDetail(ctx context.Context, c *cluster, set *v1alpha1.IngressDaemonSet, nodes []string) (string, error) {
-	running, err := c.revisionsByNode(ctx, set)
+	workload, err := c.readWorkload(ctx, set)
 	if err != nil {
 		return "", err
 	}
-	return addSkipped(set, running, nodes)
+	return addSkipped(set, workload.Revisions, nodes)
 }
 
 // addSkipped returns the nodes that are skipped for the update revision, with these among them.

@@ -45,7 +45,8 @@ func (a *app) abort() *cobra.Command {
 		Short: "Stop a rollout, and send its nodes back to the last good revision",
 		Long: `Stop a rollout, and send its nodes back to the last good revision, within the
 budget. The spec is not edited, so the set stays Stalled until you retry, undo
-or change the template.`,
+or change the template. With workloadRef the rollout only stops, and status
+gives the command that goes back.`,
 	}, request{v1alpha1.AbortAnnotation, func(r *v1alpha1.Requests) v1alpha1.Request { return r.Abort }, once(abortable), "is aborted"})
 }
 

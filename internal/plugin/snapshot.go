@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -14,9 +15,10 @@ import (
 	"github.com/mumoshu/ingress-daemonset-controller/internal/snapshot"
 )
 
-// takeSnapshot reads what the controller would, and says what it could not know.
-func (c *cluster) takeSnapshot(ctx context.Context, set *v1alpha1.IngressDaemonSet) (*model.Snapshot, []string, error) {
-	reader := &userReader{cluster: c, namespace: set.Namespace}
+// takeSnapshot reads what the controller would, and says what it could not know. proposed, unless nil, takes the place
+// of the DaemonSet in its workloadRef.
+func (c *cluster) takeSnapshot(ctx context.Context, set *v1alpha1.IngressDaemonSet, proposed *appsv1.DaemonSet) (*model.Snapshot, []string, error) {
+	reader := &userReader{cluster: c, set: set, proposed: proposed}
 	taken, err := snapshot.Reader{Cached: reader, Live: reader, Policy: model.Policy{AllowExcludeLabel: true}}.Take(ctx, set)
 	var notes []string
 	if reader.partial {
@@ -31,12 +33,23 @@ func (c *cluster) takeSnapshot(ctx context.Context, set *v1alpha1.IngressDaemonS
 // userReader takes a snapshot with fewer rights than the manager has.
 type userReader struct {
 	*cluster
-	namespace string
-	partial   bool
+	set      *v1alpha1.IngressDaemonSet
+	proposed *appsv1.DaemonSet
+	partial  bool
 }
 
-// Get finds nothing. A snapshot gets only the checker's RBAC and the like, on which no forecast depends.
-func (*userReader) Get(_ context.Context, key client.ObjectKey, _ client.Object, _ ...client.GetOption) error {
+// Get does not find the checker's RBAC and the like, on which no forecast depends.
+func (r *userReader) Get(ctx context.Context, key client.ObjectKey, into client.Object, options ...client.GetOption) error {
+	if daemonSet, wanted := into.(*appsv1.DaemonSet); wanted && r.proposed != nil && r.proposed.Name == key.Name {
+		r.proposed.DeepCopyInto(daemonSet)
+		return nil
+	}
+	switch into.(type) {
+	case *appsv1.DaemonSet, *appsv1.ControllerRevision:
+		if r.set.Spec.WorkloadRef != nil {
+			return r.cluster.Get(ctx, key, into, options...)
+		}
+	}
 	return apierrors.NewNotFound(schema.GroupResource{}, key.Name)
 }
 
@@ -45,7 +58,7 @@ func (r *userReader) List(ctx context.Context, list client.ObjectList, options .
 	case *corev1.LimitRangeList, *corev1.ResourceQuotaList:
 		return nil // They only size the helper pods.
 	case *v1alpha1.IngressDaemonSetList:
-		whole, err := r.listWidely(ctx, list, r.namespace, options...)
+		whole, err := r.listWidely(ctx, list, r.set.Namespace, options...)
 		r.partial = !whole
 		return err
 	}

@@ -9,7 +9,6 @@ import (
 
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/plugin/board"
@@ -28,7 +27,8 @@ not fit, show those in flight or in trouble, and sum up the rest.
 
 With --watch, go on until the set is Ready or Stalled. A terminal gets a live
 table, and a pipe a line for each change. A pause, or a canary that awaits
-promotion, does not end the watch.
+promotion, does not end the watch. With workloadRef, the set counts as Ready
+only for the DaemonSet's present generation.
 
 Exits 0 if the set is Ready, 2 if it is Stalled, and 3 if it is neither yet.`,
 		Example: `  kubectl ids status edge
@@ -73,14 +73,18 @@ func verdictOn(b *board.Board) error {
 }
 
 func (c *cluster) readBoard(ctx context.Context, set *v1alpha1.IngressDaemonSet) (*board.Board, error) {
-	deployments, ingressNodes := deploymentList(), &v1alpha1.IngressNodeList{}
+	var workload board.Workload
+	ingressNodes := &v1alpha1.IngressNodeList{}
 	var reads errgroup.Group
-	reads.Go(func() error { return c.List(ctx, deployments, childrenOf(set)...) })
+	reads.Go(func() (err error) {
+		workload, err = c.readWorkload(ctx, set)
+		return err
+	})
 	reads.Go(func() error { return c.List(ctx, ingressNodes, childrenOf(set)...) })
 	if err := reads.Wait(); err != nil {
 		return nil, err
 	}
-	return board.New(set, pointers(deployments.Items), pointers(ingressNodes.Items), time.Now()), nil
+	return board.New(set, workload, pointers(ingressNodes.Items), time.Now()), nil
 }
 
 func pointers[T any](items []T) []*T {
@@ -95,7 +99,7 @@ func (a *app) watchStatus(ctx context.Context, c *cluster, set *v1alpha1.Ingress
 	ctx, f := c.newFollower(ctx)
 	defer f.close()
 	current := f.followSet(ctx, set)
-	deployments := follow[metav1.PartialObjectMetadata](ctx, f, deploymentList(), childrenOf(set)...)
+	workloadOf := f.followWorkload(ctx, set)
 	ingressNodes := follow[v1alpha1.IngressNode](ctx, f, &v1alpha1.IngressNodeList{}, childrenOf(set)...)
 
 	var tick <-chan time.Time
@@ -106,13 +110,17 @@ func (a *app) watchStatus(ctx context.Context, c *cluster, set *v1alpha1.Ingress
 		// The tick moves the clocks in the table, and asks the API server nothing.
 		update, tick = a.redraw(all), time.Tick(time.Second)
 	}
-	b := board.New(set, nil, nil, time.Now())
+	b := board.New(set, board.Workload{}, nil, time.Now())
 	err := f.until(ctx, tick, func() (bool, error) {
 		set, err := current()
 		if err != nil {
 			return false, err
 		}
-		b = board.New(set, deployments(), ingressNodes(), time.Now())
+		workload, err := workloadOf(set)
+		if err != nil {
+			return false, err
+		}
+		b = board.New(set, workload, ingressNodes(), time.Now())
 		if f.cutOff.Load() && b.Outcome == board.InProgress {
 			b.Reason, b.Message = "ConnectionLost", "the API server does not answer, so this may be out of date; still trying"
 		}

@@ -28,6 +28,9 @@ rolled out in full or, if there is none, the one before this.
 A GitOps tool will put its own spec back: use abort there, or revert the commit.`,
 		Example: "  kubectl ids undo edge\n  kubectl ids undo edge --to-revision 3",
 	}, func(ctx context.Context, c *cluster, set *v1alpha1.IngressDaemonSet) (string, error) {
+		if err := ownsTemplate(set, "rollout undo"); err != nil {
+			return "", err
+		}
 		history, err := c.readHistory(ctx, set)
 		if err != nil {
 			return "", err

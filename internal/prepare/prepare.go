@@ -85,7 +85,7 @@ func Unowned(c *Checks, n *release.Node) *gate.Wait {
 func Preflight(c *Checks, n *release.Node) *gate.Wait {
 	good := n.LastGood()
 	id := "preflight/" + n.Target.Name() + "/" + n.Target.Overrides + "/" + good.Name()
-	if good.Same(n.Target) {
+	if good.Same(n.Target) || !n.Workload.CanMake(good) {
 		good = nil
 	}
 	return c.ask(id, n, model.Preflight{Fallback: good})

@@ -9,7 +9,7 @@ import (
 // Node is a node with what the release makes of it.
 type Node struct {
 	*ledger.Node
-	Workload workload.Deployment
+	Workload workload.Workload
 	Zone     string
 	// Selected is whether the set runs here, which differs from the spec's word while a revision changes the placement.
 	// Retained means that it does only because the last good revision did.
@@ -36,12 +36,12 @@ func (n *Node) hasChecker() bool { return n.release.Signals.Checker || n.MayHand
 
 // Outdated reports whether the node needs an update, for its pods or for its record with the driver.
 func (n *Node) Outdated() bool {
-	return n.Deployment != nil && n.Target != nil && (!n.Runs(n.Target) || n.BackendMoved)
+	return n.Deployed() && n.Target != nil && (!n.Runs(n.Target) || n.BackendMoved)
 }
 
 // OnTrial reports whether the node runs an update revision that is not yet known to be good.
 func (n *Node) OnTrial() bool {
-	return n.release.Changing() && n.Deployment != nil && len(n.Adopted) == 0 && n.Running.Name() == n.release.Status.UpdateRevision
+	return n.release.Changing() && n.Deployed() && len(n.Adopted) == 0 && n.Running.Name() == n.release.Status.UpdateRevision
 }
 
 // Exposed reports whether the node runs the update revision or is about to. It leaves out nodes that cannot show whether

@@ -10,14 +10,15 @@ import (
 // one that narrows them removes no node until it has proved itself, and a rollback undoes what it changed.
 func (r *Release) place() {
 	good := r.History.Named(r.Status.CurrentRevision)
-	changing := good != nil && good != r.Update && r.Problem == "" && !r.Deleting()
+	// The user's DaemonSet follows a new placement at once.
+	changing := good != nil && good != r.Update && r.Problem == "" && !r.Deleting() && r.DaemonSet == nil
 	// A revision that was recovered from another workload's pod has lost that workload's affinity.
 	inherited := changing && r.Spec.Adopt != nil && (good.Stored == nil || good.Stored.Revision == 1)
 	for _, n := range r.Nodes {
 		if n.Matches {
 			r.Placed++
 		}
-		if n.placedBefore = changing && n.Object != nil && r.Places(good.For(n.Object.Labels), n.Node.Node) && (!inherited || n.Deployment != nil); n.placedBefore {
+		if n.placedBefore = changing && n.Object != nil && r.Places(good.For(n.Object.Labels), n.Node.Node) && (!inherited || n.Deployed()); n.placedBefore {
 			r.PlacedBefore++
 		}
 	}
@@ -28,11 +29,11 @@ func (r *Release) place() {
 		if n.Waived = relevant && waived.Has(n.Name); n.Object != nil {
 			n.Zone = n.Object.Labels[r.Rolling.TopologyKey]
 		}
-		n.Retained = n.placedBefore && !n.Matches && (r.Failed() || !r.Trusted() && n.Deployment != nil)
+		n.Retained = n.placedBefore && !n.Matches && (r.Failed() || !r.Trusted() && n.Deployed())
 		if n.Selected = n.Retained || n.Matches && (n.placedBefore || !undone); n.Selected {
 			r.Desired++
 			n.Skipped, n.BackendMoved = whySkipped(n), r.BackendMoved(n.Node.Node)
-		} else if n.Deployment == nil {
+		} else if !n.Deployed() {
 			n.InBalancer = false // What serves there is not the set's.
 		}
 	}
@@ -56,7 +57,7 @@ func whySkipped(n *Node) string {
 
 // Displaced reports whether the node is to go because of the update revision, and has yet to.
 func (n *Node) Displaced() bool {
-	return n.placedBefore && !n.Matches && n.Deployment != nil && n.Reachable()
+	return n.placedBefore && !n.Matches && n.Deployed() && n.Reachable()
 }
 
 // Leaving reports whether the node is no longer selected. A selector that matches nothing is taken for a typo.
@@ -72,7 +73,7 @@ func (n *Node) Abandoned() bool {
 	case n.release.Deleting():
 		return len(n.Pods)+len(n.StandIns) == 0 || !n.Reachable()
 	}
-	return len(n.Pods)+len(n.StandIns) == 0 && (n.Leaving() || !n.Selected && n.Deployment == nil)
+	return len(n.Pods)+len(n.StandIns) == 0 && (n.Leaving() || !n.Selected && !n.Deployed())
 }
 
 // LetGoOfRetained looks ahead to when the revision has proved itself, and the nodes that it does not select are removed.

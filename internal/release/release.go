@@ -133,6 +133,9 @@ func (r *Release) setTargets() {
 		case !r.Failed():
 			n.Target = n.Update
 		}
+		if !n.Workload.CanMake(n.Target) {
+			n.Target = nil
+		}
 	}
 }
 

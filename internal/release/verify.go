@@ -75,5 +75,5 @@ func (n *Node) Verification(written *revision.Variant) *v1alpha1.Verification {
 	for i := range requests {
 		requests[i].Port, _ = n.Update.PodPort(requests[i].Port)
 	}
-	return &v1alpha1.Verification{Revision: name, Requests: requests}
+	return &v1alpha1.Verification{Revision: name, TemplateHash: r.TemplateHashOf(name), Requests: requests}
 }

@@ -5,12 +5,14 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"net/url"
 	"slices"
 	"strconv"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
 
@@ -124,6 +126,37 @@ func addExitGuard(template *corev1.PodTemplateSpec, set *v1alpha1.IngressDaemonS
 	}
 	if wrapped != nil {
 		addWrapper(pod, checkerPod, wrapped, "--namespace="+set.Namespace, "--set="+set.Name, "--token="+token, fmt.Sprintf("--limit=%ds", added))
+	}
+}
+
+// GuardForDaemonSet gives a template of the user's the exit guard, unless it needs the wrapper, whose image only the
+// manager knows. It reports whether it did.
+func GuardForDaemonSet(template *corev1.PodTemplateSpec, set *v1alpha1.IngressDaemonSet, secret string) bool {
+	removeExitGuard(template)
+	if slices.ContainsFunc(stoppable(&template.Spec), needsWrapper) {
+		return false
+	}
+	metav1.SetMetaDataAnnotation(&template.ObjectMeta, v1alpha1.ExitGuardAnnotation, "")
+	addExitGuard(template, set, nil, secret)
+	return true
+}
+
+// removeExitGuard undoes GuardForDaemonSet. A stand-in that kept those hooks would stop in the name of the node's own pod.
+func removeExitGuard(template *corev1.PodTemplateSpec) {
+	if template.Annotations[v1alpha1.ExitGuardAnnotation] == "" {
+		return
+	}
+	pod := &template.Spec
+	pod.TerminationGracePeriodSeconds = ptr.To(max(0, ownGraceSeconds(pod)-prestop.AddedSeconds(&template.ObjectMeta)))
+	delete(template.Annotations, v1alpha1.ExitGuardAnnotation)
+	delete(template.Annotations, v1alpha1.ExitGuardSecondsAnnotation)
+	for _, container := range stoppable(pod) {
+		if hook := preStopOf(container); hook != nil && hook.HTTPGet != nil && hook.HTTPGet.Port.IntVal == prestop.Port {
+			container.Lifecycle.PreStop = nil
+			if target, err := url.Parse(hook.HTTPGet.Path); err == nil && prestop.ParseCall(target).SleepSeconds > 0 {
+				setPreStop(container, &corev1.LifecycleHandler{Sleep: &corev1.SleepAction{Seconds: prestop.ParseCall(target).SleepSeconds}})
+			}
+		}
 	}
 }
 

@@ -43,6 +43,8 @@ func ingressNodeSpec(s *model.Snapshot, intent *model.Intent) v1alpha1.IngressNo
 	}
 	if adopt := s.Set.Spec.Adopt; adopt != nil {
 		spec.Adopt = &metav1.LabelSelector{MatchLabels: adopt.MatchLabels}
+	} else if s.DaemonSet.Generation() > 0 {
+		spec.Adopt = s.DaemonSet.Object.Spec.Selector
 	}
 	if node.IngressNode != nil && (intent.Frozen || !intent.Present) {
 		spec = node.IngressNode.Spec

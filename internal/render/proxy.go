@@ -44,6 +44,7 @@ func placedTemplate(set *v1alpha1.IngressDaemonSet, node string, variant *revisi
 	stampVariant(template.Annotations, variant)
 	template.Spec.Tolerations = slices.Clone(variant.Tolerations)
 	pin(&template.Spec, node)
+	removeExitGuard(&template)
 	return template
 }
 

@@ -28,6 +28,8 @@ type Write struct {
 	// ViaStatus patches through the status subresource. That may change annotations, and unlike any other write it
 	// leaves the generation alone and gives no mutating webhook a chance to change the pod template.
 	ViaStatus bool
+	// IfUnchanged makes a deletion depend on Before's version, as every patch does.
+	IfUnchanged bool
 	// GraceSeconds, if set, replaces a pod's own grace period.
 	GraceSeconds *int64
 	// Then, if set, returns the writes to make as soon as this one has succeeded. After is by then as it was stored.
@@ -36,8 +38,16 @@ type Write struct {
 
 // Node returns the writes for one node. Each follows from the ledger alone, so their order does not matter.
 func Node(s *model.Snapshot, intent *model.Intent) []Write {
-	writes := slices.Concat(ingressNodeWrites(s, intent), markWrites(s, intent), deploymentWrites(s, intent), prePullWrites(s, intent), standInWrites(s, intent),
-		karpenterWrites(s, intent))
+	ownerWrites := ownPodWrites
+	if s.DaemonSet != nil {
+		ownerWrites = daemonPodWrites
+	}
+	return slices.Concat(ingressNodeWrites(s, intent), markWrites(s, intent), ownerWrites(s, intent), prePullWrites(s, intent), standInWrites(s, intent))
+}
+
+// ownPodWrites are those for a set with a template.
+func ownPodWrites(s *model.Snapshot, intent *model.Intent) []Write {
+	writes := slices.Concat(deploymentWrites(s, intent), karpenterWrites(s, intent))
 	// A Deployment that recreates its pods starts none while a finished one lies about. A DaemonSet removes them too.
 	for _, pod := range intent.Node.Finished {
 		writes = append(writes, remove(pod)...)

@@ -90,7 +90,7 @@ func BudgetName(set string) string { return set + "-proxies" }
 // node's worth: a budget that allows none stops Karpenter and managed upgrades. It gives a minimum, because for a
 // maximum Kubernetes looks up every pod's Deployment at each change of any pod.
 func DisruptionBudget(s *model.Snapshot, intents []model.Intent, desiredNodes int32) []Write {
-	if s.Problem != "" || s.Deleting() {
+	if s.Problem != "" || s.Deleting() || s.DaemonSet != nil {
 		return nil
 	}
 	set := s.Set

@@ -14,6 +14,11 @@ import (
 // NodeDetacherTaint is what node-detacher puts on a node that we asked it to detach. The new pod must start under it.
 const NodeDetacherTaint = "node-detacher.variant.run/detaching"
 
+// ToleratesNodeDetacher reports whether a pod to which we add no toleration would start under that taint.
+func ToleratesNodeDetacher(pod *corev1.PodSpec) bool {
+	return schedulinghelpers.TolerationsTolerateTaint(logr.Discard(), pod.Tolerations, &corev1.Taint{Key: NodeDetacherTaint, Effect: corev1.TaintEffectNoSchedule}, true)
+}
+
 // daemonTolerations adds what the DaemonSet controller adds, less disk and PID pressure: the kubelet evicts under
 // those, and a Deployment would recreate the pod in a loop.
 func daemonTolerations(pod *corev1.PodSpec) []corev1.Toleration {

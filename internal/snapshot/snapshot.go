@@ -28,6 +28,8 @@ type Reader struct {
 	Policy       model.Policy
 	// AllLive reads the set's children and the Nodes past the cache.
 	AllLive bool
+	// CachedPods, if set, returns the pods that the selector of a set's DaemonSet matches, or false if it has yet to see them.
+	CachedPods func(set client.ObjectKey, daemonSet *appsv1.DaemonSet) ([]*corev1.Pod, bool)
 	// Earlier is the Digest of the set's last snapshot, or nil.
 	Earlier *model.Digest
 }
@@ -56,7 +58,10 @@ func (r Reader) Objects(ctx context.Context, set *v1alpha1.IngressDaemonSet) (*m
 	if r.AllLive {
 		source = r.Live
 	}
-	err := errors.Join(
+	var err error
+	objects.DaemonSet, err = r.DaemonSet(ctx, set)
+	err = errors.Join(
+		err,
 		r.Cached.List(ctx, &sets, client.UnsafeDisableDeepCopy),
 		source.List(ctx, &nodes, client.UnsafeDisableDeepCopy),
 		source.List(ctx, &deployments, children(set)...),
@@ -153,9 +158,10 @@ func child[T any, P object[T]](ctx context.Context, reader client.Reader, set *v
 	return client.IgnoreNotFound(err)
 }
 
-// Refresh replaces one node's Deployment and IngressNode in a snapshot with live ones, and if asked the Node too. Several
+// Refresh replaces one node's workload and IngressNode in a snapshot with live ones, and if asked the Node too. Several
 // nodes may be refreshed at once; the caller then refreshes their pods, and has the snapshot classify each.
-func (r Reader) Refresh(ctx context.Context, set *v1alpha1.IngressDaemonSet, n *model.Node, nodeToo bool) error {
+func (r Reader) Refresh(ctx context.Context, s *model.Snapshot, n *model.Node, nodeToo bool) error {
+	set := s.Set
 	if nodeToo {
 		n.Object = &corev1.Node{}
 		if err := r.Live.Get(ctx, client.ObjectKey{Name: n.Name}, n.Object); apierrors.IsNotFound(err) {
@@ -168,7 +174,9 @@ func (r Reader) Refresh(ctx context.Context, set *v1alpha1.IngressDaemonSet, n *
 	var deployments appsv1.DeploymentList
 	onNode := []client.ListOption{client.InNamespace(set.Namespace), client.MatchingLabels{v1alpha1.SetLabel: set.Name, v1alpha1.NodeLabel: v1alpha1.Hash(n.Name)}}
 	var err error
-	if n.Deployment != nil {
+	if s.DaemonSet != nil {
+		err = r.refreshDaemonPod(ctx, s.DaemonSet, n)
+	} else if n.Deployment != nil {
 		err = child(ctx, r.Live, set, n.Deployment.Name, &n.Deployment)
 	} else if err = r.Live.List(ctx, &deployments, onNode...); len(deployments.Items) > 0 {
 		n.Deployment = &deployments.Items[0]
@@ -179,7 +187,7 @@ func (r Reader) Refresh(ctx context.Context, set *v1alpha1.IngressDaemonSet, n *
 	return err
 }
 
-// RefreshPods replaces some nodes' pods with live ones. It makes one request for them all: for each live list the API
+// RefreshPods replaces the set's own pods on some nodes with live ones. It makes one request for them all: for each live list the API
 // server goes through the namespace's pods, and may first wait a tenth of a second for its own cache.
 func (r Reader) RefreshPods(ctx context.Context, set *v1alpha1.IngressDaemonSet, nodes []*model.Node) error {
 	byHash := make(map[string]*model.Node, len(nodes))
@@ -196,7 +204,9 @@ func (r Reader) RefreshPods(ctx context.Context, set *v1alpha1.IngressDaemonSet,
 		return err
 	}
 	for _, n := range nodes {
-		n.Pods, n.PrePulls, n.StandIns, n.Finished = nil, nil, nil, nil
+		if n.PrePulls, n.StandIns = nil, nil; set.Spec.WorkloadRef == nil {
+			n.Pods, n.Finished = nil, nil
+		}
 	}
 	for i := range pods.Items {
 		byHash[pods.Items[i].Labels[v1alpha1.NodeLabel]].AddPod(&pods.Items[i])

@@ -62,7 +62,7 @@ func TestARefreshForgetsWhatOnlyTheCacheStillHolds(t *testing.T) {
 		IngressNode: &v1alpha1.IngressNode{}, Pods: []*corev1.Pod{{}},
 	}
 	reader, set := Reader{Live: holding(t)}, &v1alpha1.IngressDaemonSet{ObjectMeta: named("edge", nil)}
-	require.NoError(t, reader.Refresh(t.Context(), set, node, true))
+	require.NoError(t, reader.Refresh(t.Context(), &model.Snapshot{Set: set}, node, true))
 	require.NoError(t, reader.RefreshPods(t.Context(), set, []*model.Node{node}))
 	assert.Equal(t, &model.Node{Name: "a"}, node)
 }

@@ -54,7 +54,7 @@ func stoppedRollout(r *release.Release) *State {
 		if n := r.LastGoodCrashesOn(); n != nil {
 			return stalled(failure.Reason, fmt.Sprintf("%s; then run \"kubectl ids retry %s\". On %s, %s", n.BothFail(), r.Set.Name, n.Name, model.DescribePod(n.Workload.CrashLoop().Pod)))
 		}
-		return stalled(failure.Reason, fmt.Sprintf("%s. Change the template, or run \"kubectl ids retry %s\"", failure.Message, r.Set.Name))
+		return stalled(failure.Reason, fmt.Sprintf("%s. %s, or run \"kubectl ids retry %s\"", failure.Message, r.WayBack(), r.Set.Name))
 	case r.Canary.Blocks():
 		return stalled(r.Canary.Stall(), r.Canary.Message)
 	}
@@ -77,7 +77,7 @@ func brokenChecker(r *release.Release, n *release.Node) *State {
 			return broken("its health checker is not up: %s; ", model.DescribePod(pod))
 		}
 	}
-	if !r.Signals.Checker || n.Entry != nil || n.Deployment == nil || n.IngressNode == nil || n.CheckerUp() && n.LastReport().Verdict != "" {
+	if !r.Signals.Checker || n.Entry != nil || !n.Deployed() || n.IngressNode == nil || n.CheckerUp() && n.LastReport().Verdict != "" {
 		return nil
 	}
 	// A checker that is gone leaves no time behind, but it was well for as long as the set was Ready.
@@ -94,7 +94,7 @@ func brokenChecker(r *release.Release, n *release.Node) *State {
 
 // brokenPods reports a node that is in no rollout and is past waiting for.
 func brokenPods(_ *release.Release, n *release.Node) *State {
-	if n.Entry == nil && n.Deployment != nil && (n.Out != "" || n.OnTrial()) {
+	if n.Entry == nil && n.Deployed() && (n.Out != "" || n.OnTrial()) {
 		if why := n.ExplainFailure(); why != "" {
 			return stalled(v1alpha1.ReasonPodsNotReady, n.Name+": "+why)
 		}

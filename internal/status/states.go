@@ -57,6 +57,13 @@ func deleting(r *release.Release, listed []*release.Node) *State {
 	if len(listed) > 0 {
 		return updating(v1alpha1.ReasonDeleting, describe(listed[0]))
 	}
+	if w := r.LetGoOfDaemonSet(); w != nil {
+		message, stall := w.Describe(r.Set.DeletionTimestamp.Time, r.Clock)
+		if stall != "" {
+			return stalled(stall, message)
+		}
+		return updating(v1alpha1.ReasonDeleting, message)
+	}
 	if n := r.Find(func(n *release.Node) bool { return n.Backend() != nil }); n != nil {
 		return updating(v1alpha1.ReasonDeleting, "the driver has yet to answer for "+n.Name+text.Aside(r.DriverMessage(n.Node.Node)))
 	}
@@ -85,7 +92,7 @@ func rollingOut(listed []*release.Node) *State {
 }
 
 func paused(r *release.Release) *State {
-	if !r.Spec.Paused || r.Find(func(n *release.Node) bool { return n.Eligible() && n.Outdated() || n.Leaving() && n.Deployment != nil }) == nil {
+	if !r.Spec.Paused || r.Find(func(n *release.Node) bool { return n.Eligible() && n.Outdated() || n.Leaving() && n.Deployed() }) == nil {
 		return nil
 	}
 	return &State{phase: v1alpha1.SetPaused, Reason: v1alpha1.ReasonPaused, Message: fmt.Sprintf("paused: run \"kubectl ids resume %s\" to go on", r.Set.Name)}
@@ -103,7 +110,7 @@ func unsettled(r *release.Release, n *release.Node, checkerHash string) string {
 		return n.Out + text.Aside(r.DriverMessage(n.Node.Node))
 	case n.Outdated():
 		return "it waits for room in the ledger"
-	case n.Replicas() != n.Workload.PodsFor(n.Running):
+	case n.Workload.Scaling():
 		return "its Deployment is being scaled"
 	case slices.ContainsFunc(n.StandIns, model.Live):
 		return "its stand-in is handing the clients back"

@@ -41,7 +41,7 @@ func updating(reason, message string) *State {
 func Write(r *release.Release, queue []*release.Node, serving int) {
 	status := r.Status
 	status.Nodes, status.SkippedNodes, status.DriftedNodes, status.UpdatedNodes = nil, nil, nil, 0
-	status.DesiredNodes, status.ServingNodes = int32(r.Desired), int32(serving)
+	status.DesiredNodes, status.ServingNodes, status.ObservedWorkloadGeneration = int32(r.Desired), int32(serving), r.DaemonSet.Generation()
 	var listed []*release.Node
 	for _, n := range r.Nodes {
 		if n.InFlight() {

@@ -20,29 +20,29 @@ import (
 const setupPatience = 10 * time.Second
 
 // Unavailable says why the new pods are not all available, or returns "".
-func (d Deployment) Unavailable() string {
-	n := d.node
-	if n.Deployment == nil {
+func (w Workload) Unavailable() string {
+	n := w.node
+	if !n.Deployed() {
 		return "it has no Deployment yet"
 	}
 	var available int32
 	for _, pod := range n.Pods {
-		if d.IsNew(pod) && d.Available(pod) {
+		if w.IsNew(pod) && w.Available(pod) {
 			available++
 		}
 	}
-	wanted, observed := d.PodsFor(n.Running), n.Deployment.Status.ObservedGeneration >= n.Deployment.Generation
-	if available >= wanted && n.Replicas() > 0 && observed {
+	wanted := w.PodsFor(n.Running)
+	if available >= wanted && !w.lagging() {
 		return ""
 	}
 	why := fmt.Sprintf("%d of %d available", available, wanted)
-	if rejection := d.Rejection(); rejection != "" {
+	if rejection := w.Rejection(); rejection != "" {
 		return why + ": the kubelet rejects the pod: " + rejection
 	} else if failure := model.ReplicaFailure(n.Deployment); failure != nil {
 		return why + ": " + failure.Message
-	} else if pod := d.NewPod(func(pod *corev1.Pod) bool { return !d.Available(pod) }); pod != nil {
-		return why + ": " + model.DescribePod(pod) + text.Aside(d.WarningAbout(pod))
-	} else if !observed {
+	} else if pod := w.NewPod(func(pod *corev1.Pod) bool { return !w.Available(pod) }); pod != nil {
+		return why + ": " + model.DescribePod(pod) + text.Aside(w.WarningAbout(pod))
+	} else if w.lagging() && n.Replicas() > 0 {
 		return why + ": Kubernetes has yet to take in the last change to its Deployment"
 	}
 	return why
@@ -50,30 +50,30 @@ func (d Deployment) Unavailable() string {
 
 // Available overlooks the readiness gates of a stand-in, and of any pod while the node is detached, since one may wait
 // for the load balancer to have the node.
-func (d Deployment) Available(pod *corev1.Pod) bool {
+func (w Workload) Available(pod *corev1.Pod) bool {
 	ready := model.PodCondition(pod, corev1.PodReady)
-	if d.node.Signalled() && model.Gated(pod) || pod == d.node.StandIn() {
+	if w.node.Signalled() && model.Gated(pod) || pod == w.node.StandIn() {
 		ready = model.PodCondition(pod, corev1.ContainersReady)
 	}
-	steady := d.draft.Spec.MinReadySeconds.Duration()
+	steady := w.draft.Spec.MinReadySeconds.Duration()
 	if slices.ContainsFunc(pod.Status.ContainerStatuses, func(c corev1.ContainerStatus) bool { return c.RestartCount > 0 }) {
 		steady = max(steady, model.SteadyAfterRestart)
 	}
-	return ready.Status == corev1.ConditionTrue && (steady == 0 || d.draft.Reached(ready.LastTransitionTime.Add(steady)))
+	return ready.Status == corev1.ConditionTrue && (steady == 0 || w.draft.Reached(ready.LastTransitionTime.Add(steady)))
 }
 
 // WarningAbout quotes the kubelet on a pod that it is slow to set up, or returns "".
-func (d Deployment) WarningAbout(pod *corev1.Pod) string {
-	if !model.SettingUp(pod) || !d.draft.Reached(pod.CreationTimestamp.Add(setupPatience)) {
+func (w Workload) WarningAbout(pod *corev1.Pod) string {
+	if !model.SettingUp(pod) || !w.draft.Reached(pod.CreationTimestamp.Add(setupPatience)) {
 		return ""
 	}
-	answer, _ := d.draft.Ask(model.Question{ID: "warning/" + string(pod.UID), Warning: pod})
+	answer, _ := w.draft.Ask(model.Question{ID: "warning/" + string(pod.UID), Warning: pod})
 	return answer.Message
 }
 
 // UnavailableSince returns when the progress deadline began to run, or the zero time if it does not.
-func (d Deployment) UnavailableSince() (since time.Time) {
-	n := d.node
+func (w Workload) UnavailableSince() (since time.Time) {
+	n := w.node
 	if n.In(v1alpha1.NodeUpdating) {
 		return ptr.Deref(n.Entry.Times.Replacing, metav1.MicroTime{}).Time
 	}
@@ -87,7 +87,7 @@ func (d Deployment) UnavailableSince() (since time.Time) {
 		switch {
 		case !model.Live(pod) && n.Running.BindsNode():
 			return time.Time{} // No new pod can start until it has let go of the node's ports.
-		case !d.IsNew(pod): // Neither the age nor the health of an old pod says anything about the new ones.
+		case !w.IsNew(pod): // Neither the age nor the health of an old pod says anything about the new ones.
 		case model.Answering(pod) && (!model.Gated(pod) || n.Signalled()):
 			return time.Time{}
 		default:
@@ -105,11 +105,11 @@ func (d Deployment) UnavailableSince() (since time.Time) {
 }
 
 // AwaitExit waits for the pods that are to go. The progress deadline runs from the end of their grace period.
-func (d Deployment) AwaitExit(what string) *gate.Wait {
-	reason, pod := gate.For(v1alpha1.GatePods, "%s", what), d.OldPod()
+func (w Workload) AwaitExit(what string) *gate.Wait {
+	reason, pod := gate.For(v1alpha1.GatePods, "%s", what), w.OldPod()
 	if pod == nil || model.Live(pod) {
-		return reason.StallsAfter(d.draft.Spec.ProgressDeadline(), v1alpha1.ReasonPodsNotReady, "see the node's Deployment and the controller manager")
+		return reason.StallsAfter(w.draft.Spec.ProgressDeadline(), v1alpha1.ReasonPodsNotReady, "see the "+w.kind()+" and the controller manager")
 	}
-	return reason.StallsAt(pod.DeletionTimestamp.Add(d.draft.Spec.ProgressDeadline()), d.draft.Now, v1alpha1.ReasonPodsNotReady,
+	return reason.StallsAt(pod.DeletionTimestamp.Add(w.draft.Spec.ProgressDeadline()), w.draft.Now, v1alpha1.ReasonPodsNotReady,
 		"that is long after its grace period: see its finalizers and the node's kubelet")
 }

@@ -40,7 +40,7 @@ var (
 
 func TestTheAPIServerAcceptsEveryExample(t *testing.T) {
 	s := parallel(t, 0)
-	for _, files := range [][]string{filesUnder(t, "config/samples", ".yaml"), manualPages(t)} {
+	for _, files := range [][]string{filesUnder(t, "config/samples", ".yaml"), filesUnder(t, "examples/flux", ".yaml"), manualPages(t)} {
 		sets := 0
 		for _, file := range files {
 			for _, document := range yamlDocuments(t, file) {
@@ -78,10 +78,8 @@ func (s *scenario) parseExample(file, document string) *unstructured.Unstructure
 
 func (s *scenario) assertAccepted(file string, example *unstructured.Unstructured) {
 	objects := []*unstructured.Unstructured{example}
-	if example.GroupVersionKind() == v1alpha1.SetKind {
-		// The CRD knows a pod's fields, but not the rules for their values.
-		template, _, err := unstructured.NestedMap(example.Object, "spec", "template")
-		require.NoError(s.t, err, file)
+	// The CRD knows a pod's fields, but not the rules for their values.
+	if template, found, _ := unstructured.NestedMap(example.Object, "spec", "template"); found && example.GroupVersionKind() == v1alpha1.SetKind {
 		objects = append(objects, &unstructured.Unstructured{Object: map[string]any{
 			"apiVersion": "v1", "kind": "PodTemplate", "metadata": map[string]any{"name": example.GetName()}, "template": template,
 		}})

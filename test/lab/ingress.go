@@ -142,6 +142,6 @@ func (s *Space) Convert(ctx context.Context, daemonSet *appsv1.DaemonSet, health
 	if manifest, err = convert.Output(); err != nil {
 		return nil, fmt.Errorf("%s: %w\n%s", convert, err, &notes)
 	}
-	set := &v1alpha1.IngressDaemonSet{}
-	return set, yaml.Unmarshal(manifest, set)
+	set, documents := &v1alpha1.IngressDaemonSet{}, bytes.Split(manifest, []byte("---\n"))
+	return set, yaml.Unmarshal(documents[len(documents)-1], set)
 }

@@ -34,6 +34,8 @@ type edge struct {
 	// spec is what the user last applied.
 	spec        v1alpha1.IngressDaemonSetSpec
 	clientsGone bool
+	// keeps means that the template is in a DaemonSet of the user's, and guarded that it has the exit guard there.
+	keeps, guarded bool
 	// narrowed and portHeld mean that the template has a selector, or lacks a port, which must not take effect.
 	narrowed, portHeld bool
 	// widestBudget and widestCanary are the most that the spec has allowed: nodes in flight outlast an edit.
@@ -103,7 +105,7 @@ func (e *edge) rolling() *v1alpha1.RollingUpdate { return &e.spec.UpdateStrategy
 func (e *edge) isProxy(pod *corev1.Pod) bool { return pod.Labels["app"] == e.name && !e.isStandIn(pod) }
 
 func (e *edge) owns(object client.Object) bool {
-	return object.GetLabels()[v1alpha1.SetLabel] == e.name || object.GetLabels()["app"] == e.name
+	return object.GetLabels()[v1alpha1.SetLabel] == e.name || object.GetLabels()["app"] == e.name || object.GetName() == e.name
 }
 
 // apply does what "kubectl apply" does with the user's spec.
@@ -114,10 +116,14 @@ func (e *edge) apply(what string) {
 	if canary := e.rolling().Canary; canary != nil {
 		e.widestCanary = max(e.widestCanary, canary.Size())
 	}
-	if e.set() == nil {
-		e.w.must(e.w.api.create(&v1alpha1.IngressDaemonSet{ObjectMeta: metav1.ObjectMeta{Name: e.name, Namespace: namespace}, Spec: e.spec}))
+	spec := e.spec.DeepCopy()
+	if e.keeps {
+		spec = e.applyDaemonSet()
 	}
-	edit(e.w, e.name, func(set *v1alpha1.IngressDaemonSet) { set.Spec = *e.spec.DeepCopy() })
+	if e.set() == nil {
+		e.w.must(e.w.api.create(&v1alpha1.IngressDaemonSet{ObjectMeta: metav1.ObjectMeta{Name: e.name, Namespace: namespace}, Spec: *spec}))
+	}
+	edit(e.w, e.name, func(set *v1alpha1.IngressDaemonSet) { set.Spec = *spec })
 }
 
 func (e *edge) image() string { return e.spec.Template.Spec.Containers[0].Image }
@@ -147,7 +153,11 @@ func (e *edge) request(annotation string) {
 
 // condition returns the reason of a condition that holds for the present spec, or "".
 func (e *edge) condition(kind string) string {
-	if set := e.set(); set != nil && set.Status.ObservedGeneration == set.Generation && meta.IsStatusConditionTrue(set.Status.Conditions, kind) {
+	set := e.set()
+	if set != nil && e.keeps && set.Status.ObservedWorkloadGeneration != e.daemonSet().Generation {
+		return ""
+	}
+	if set != nil && set.Status.ObservedGeneration == set.Generation && meta.IsStatusConditionTrue(set.Status.Conditions, kind) {
 		return meta.FindStatusCondition(set.Status.Conditions, kind).Reason
 	}
 	return ""

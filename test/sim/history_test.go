@@ -21,14 +21,11 @@ import (
 	"github.com/mumoshu/ingress-daemonset-controller/internal/model"
 )
 
-// specEdits are what a user may do to a set at any moment.
-var specEdits = []func(*edge){
+var templateEdits = []func(*edge){
 	func(e *edge) { e.release(works) },
 	func(e *edge) { e.release(works) },
 	func(e *edge) { e.release(pick(e.w, neverReady, crashes, missing, refused, erring)) },
 	func(e *edge) { e.release(pick(e.w, closed, wrong, crashesLate, rejected)) },
-	(*edge).narrowForAWhile,
-	(*edge).movePortForAWhile,
 	func(e *edge) { e.releaseImage("works:0") },
 	func(e *edge) {
 		for range 3 {
@@ -36,6 +33,9 @@ var specEdits = []func(*edge){
 			e.w.run(e.w.between(0, 200*time.Millisecond))
 		}
 	},
+}
+
+var steeringEdits = []func(*edge){
 	func(e *edge) {
 		e.setBudget(pick(e.w, 1, 2, 3))
 		e.apply(fmt.Sprint("budget ", e.rolling().Budget(0)))
@@ -44,7 +44,6 @@ var specEdits = []func(*edge){
 		e.spec.Paused = !e.spec.Paused
 		e.apply(fmt.Sprint("paused ", e.spec.Paused))
 	},
-	(*edge).retunePool,
 	func(e *edge) {
 		if annotation := e.rolling().AnnotateNodeToDetach; annotation != nil {
 			annotation.Key = pick(e.w, detachKey, detachKey+"-too")
@@ -54,6 +53,14 @@ var specEdits = []func(*edge){
 	func(e *edge) {
 		e.request(pick(e.w, v1alpha1.PromoteAnnotation, v1alpha1.AbortAnnotation, v1alpha1.RetryAnnotation))
 	},
+	(*edge).orphanAndReapply,
+}
+
+// specEdits are what a user may do to a set at any moment.
+var specEdits = slices.Concat(templateEdits, steeringEdits, []func(*edge){
+	(*edge).narrowForAWhile,
+	(*edge).movePortForAWhile,
+	(*edge).retunePool,
 	func(e *edge) {
 		e.delete()
 		e.w.await("the set is gone", func() bool { return e.set() == nil })
@@ -65,7 +72,6 @@ var specEdits = []func(*edge){
 		e.release(works)
 		e.w.disturbAll()
 	},
-	(*edge).orphanAndReapply,
 	func(e *edge) {
 		e.rolling().TopologyKey, e.rolling().PrePull = pick(e.w, "", zoneLabel), ptr.To(e.w.chance(0.5))
 		e.spec.MinReadySeconds = pick[v1alpha1.Seconds](e.w, 0, 5)
@@ -90,7 +96,7 @@ var specEdits = []func(*edge){
 		delete(e.spec.NodeSelector, "typo")
 		e.apply("the typo is mended")
 	},
-}
+})
 
 // mishaps are what may happen to a machine. Each returns what undoes it.
 var mishaps = map[string]func(*machine) func(){

@@ -57,7 +57,7 @@ func (w *world) wakeMachine(name string) {
 }
 
 func nodeOf(pod *corev1.Pod) string {
-	return cmp.Or(pod.Spec.NodeName, pod.Annotations[v1alpha1.NodeAnnotation])
+	return cmp.Or(model.DaemonNode(pod), pod.Annotations[v1alpha1.NodeAnnotation])
 }
 
 func (w *world) collectGarbage() {

@@ -50,6 +50,8 @@ type balancer struct {
 	timeout time.Duration
 	// deaf means that it probes, and sends whatever the answer.
 	deaf bool
+	// direct means that it probes the proxy, and no longer the checker.
+	direct bool
 	// follows means that it is one more prober of the set's first load balancer.
 	follows bool
 	// misconfigured means that it takes every answer for a failure.
@@ -146,6 +148,10 @@ type heldProbe struct {
 
 func (s *server) check() {
 	p, header := s.post, ""
+	if s.direct {
+		s.take(p.answers())
+		return
+	}
 	if s.style == stateCheck {
 		header = s.checks.StateHeader()
 	}
@@ -193,7 +199,7 @@ func (s *server) take(passed bool) {
 }
 
 func (s *server) pollAgent() bool {
-	if p := s.post; p.listensOn(p.healthPort + 1) {
+	if p := s.post; !s.direct && p.listensOn(p.healthPort+1) {
 		up := p.evaluator.Probes.Serving()
 		p.evaluator.Probes.AgentPolled(s.address, p.healthPort+1, p.w.now)
 		s.change(func() { s.agentDown = !up })

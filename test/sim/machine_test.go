@@ -100,13 +100,15 @@ func (m *machine) pods() []*corev1.Pod {
 func (m *machine) sync() {
 	if m.node() == nil {
 		for _, pod := range m.pods() {
-			if pod.Spec.NodeName != "" {
+			if pod.Spec.NodeName != "" || pod.Annotations[v1alpha1.NodeAnnotation] == "" {
 				m.w.api.commit(pod, nil)
 			}
 		}
 	}
 	for _, e := range m.w.edges {
-		e.posts[m.name].sync()
+		if e.posts[m.name].sync(); e.keeps {
+			e.posts[m.name].syncDaemon()
+		}
 	}
 	if !m.inTouch() {
 		return

@@ -64,6 +64,7 @@ func (w *world) startManager() *manager {
 		Client: &connection{m: m, view: m.cache, listed: map[reflect.Type]listing{}}, Live: &connection{m: m, view: w.api.shelf},
 		Policy: model.Policy{CheckerImage: "checker", AllowExcludeLabel: true}, Clock: m, Events: &events.FakeRecorder{}, Workers: 1,
 		CallDriver: m.callDriver,
+		CachedPods: m.cachedPods,
 		Query:      w.query,
 		TestPath: func(_ context.Context, targets []v1alpha1.Endpoint) {
 			w.sendPathTest(targets)
@@ -289,11 +290,17 @@ func (c *connection) Patch(_ context.Context, object client.Object, _ client.Pat
 	return c.write(func() error { return c.m.w.api.update(object, false) })
 }
 
-func (c *connection) Delete(_ context.Context, object client.Object, _ ...client.DeleteOption) error {
+func (c *connection) Delete(_ context.Context, object client.Object, options ...client.DeleteOption) error {
+	if delay := c.m.w.beforeWrite; delay != nil && reflect.TypeOf(object) == reflect.TypeFor[*corev1.Pod]() {
+		delay(object)
+	}
 	return c.write(func() error {
 		stored := c.m.w.api.get(reflect.TypeOf(object), object.GetName())
 		if stored == nil || stored.GetUID() != object.GetUID() {
 			return &apierrors.StatusError{ErrStatus: metav1.Status{Reason: metav1.StatusReasonNotFound}}
+		}
+		if version := (&client.DeleteOptions{}).ApplyOptions(options).Preconditions.ResourceVersion; version != nil && *version != stored.GetResourceVersion() {
+			return apierrors.NewConflict(schema.GroupResource{}, object.GetName(), errors.New("it has changed"))
 		}
 		c.m.w.api.delete(stored)
 		return nil

@@ -39,6 +39,9 @@ func (w *world) checkWrite(before, after client.Object) {
 		case *corev1.Pod:
 			if old, _ := before.(*corev1.Pod); old != nil && e.isProxy(old) && model.Answering(old) && !model.Live(object) {
 				e.posts[old.Spec.NodeName].checkNoLoss(old)
+				if e.keeps && !w.stoppedByOthers(old) {
+					e.checkDaemonPodDeleted(old)
+				}
 			}
 		case *appsv1.Deployment:
 			if old, _ := before.(*appsv1.Deployment); e.owns(object) && (old == nil || old.Annotations[v1alpha1.RevisionAnnotation] != object.Annotations[v1alpha1.RevisionAnnotation]) {
@@ -253,13 +256,18 @@ func (w *world) requireCleanExit() {
 	for _, e := range w.edges {
 		e.delete()
 	}
+	for _, e := range w.edges {
+		if e.keeps {
+			e.letGo()
+		}
+	}
 	w.await("the sets are gone", func() bool { return len(all[*v1alpha1.IngressDaemonSet](w, nil)) == 0 })
 	w.run(10 * time.Second)
 	w.requireNoMarks()
 	w.require(len(all[*corev1.Pod](w, nil)) == 0, "promise 5: pods are left")
 	for _, e := range w.edges {
 		for _, p := range e.posts {
-			w.require(p.servers[0].style != driver || !p.in(), "promise 5: the driver still holds %s", p.machine.name)
+			w.require(e.keeps || p.servers[0].style != driver || !p.in(), "promise 5: the driver still holds %s", p.machine.name)
 		}
 	}
 }

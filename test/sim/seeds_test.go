@@ -107,7 +107,7 @@ func (w *world) drawEdge(mayAnnotate bool) {
 		balancers[0].connectionLife = pick(w, 0, 0, 3*time.Second)
 	}
 	e := w.addEdge(balancers...)
-	rolling := e.rolling()
+	rolling, keeps := e.rolling(), w.seed%5 == 4 && balancers[0].style != nodePort
 	if w.seed%4 == 1 && balancers[0].style != nodePort {
 		rolling.Handover = v1alpha1.HandoverHostNetwork
 		pick(w, w.machines...).ignoresNAT = w.chance(0.15)
@@ -123,13 +123,15 @@ func (w *world) drawEdge(mayAnnotate bool) {
 	}
 	if balancers[0].style == nodePort {
 		e.spec.PodsPerNode = ptr.To(pick[int32](w, 1, 2))
-	} else if w.chance(0.2) {
+	} else if w.chance(0.2) && !keeps {
 		rolling.AnnotateDeploymentToDetach = &v1alpha1.DetachAnnotation{}
 	}
 	if e.spec.HasChecker() && w.chance(0.5) {
 		e.spec.Verify = []v1alpha1.VerifyRequest{{Port: e.clientPort}}
 	}
-	if w.chance(0.15) {
+	if keeps {
+		keeping(e)
+	} else if w.chance(0.15) {
 		e.inherit()
 	}
 	e.apply("created")
@@ -171,7 +173,8 @@ func (w *world) drawHistory() {
 		case w.chance(0.05):
 			w.say("%s joins", w.addMachine().name)
 		case !w.chance(mishapOdds):
-			pick(w, specEdits...)(pick(w, w.edges...))
+			e := pick(w, w.edges...)
+			pick(w, map[bool][]func(*edge){false: specEdits, true: daemonSetEdits}[e.keeps]...)(e)
 		case undo[m] != nil:
 			mend(m)
 		default:

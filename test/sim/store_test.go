@@ -69,9 +69,11 @@ func get[P client.Object](w *world, name string) P {
 	return object
 }
 
-func all[P client.Object](w *world, keep func(P) bool) []P {
+func all[P client.Object](w *world, keep func(P) bool) []P { return allOn(w.api.shelf, keep) }
+
+func allOn[P client.Object](s shelf, keep func(P) bool) []P {
 	var kept []P
-	for _, object := range w.api.shelf[reflect.TypeFor[P]()] {
+	for _, object := range s[reflect.TypeFor[P]()] {
 		if keep == nil || keep(object.(P)) {
 			kept = append(kept, object.(P))
 		}

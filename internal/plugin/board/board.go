@@ -53,7 +53,7 @@ type Board struct {
 // Node is one node of a Board.
 type Node struct {
 	Name string `json:"name"`
-	// Revision is what its Deployment makes.
+	// Revision is what its pods are, or are about to be.
 	Revision   string            `json:"revision,omitempty"`
 	Phase      string            `json:"phase"`
 	WaitingFor v1alpha1.Gate     `json:"waitingFor,omitempty"`
@@ -68,10 +68,31 @@ type Node struct {
 	entry *v1alpha1.NodeStatus
 }
 
-// OutcomeOf never takes the conditions of an earlier spec for this one's.
-func OutcomeOf(set *v1alpha1.IngressDaemonSet) Outcome {
+// Workload is what a set's Deployments, or its DaemonSet, show.
+type Workload struct {
+	// Revisions holds the revision that each node runs.
+	Revisions map[string]string
+	// Generation is that of the DaemonSet, or 0.
+	Generation int64
+}
+
+// OfDeployments reads a set's Workload from the metadata of its Deployments.
+func OfDeployments(deployments []*metav1.PartialObjectMetadata) Workload {
+	revisions := make(map[string]string, len(deployments))
+	for _, deployment := range deployments {
+		revisions[deployment.Annotations[v1alpha1.NodeAnnotation]] = deployment.Annotations[v1alpha1.RevisionAnnotation]
+	}
+	return Workload{Revisions: revisions}
+}
+
+// observed reports whether the status is about the present spec and the present DaemonSet.
+func observed(set *v1alpha1.IngressDaemonSet, workload Workload) bool {
+	return set.Status.ObservedGeneration >= set.Generation && set.Status.ObservedWorkloadGeneration == workload.Generation
+}
+
+func outcomeOf(set *v1alpha1.IngressDaemonSet, workload Workload) Outcome {
 	switch conditions := set.Status.Conditions; {
-	case set.Status.ObservedGeneration < set.Generation:
+	case !observed(set, workload):
 	case meta.IsStatusConditionTrue(conditions, v1alpha1.ConditionStalled):
 		return Stalled
 	case meta.IsStatusConditionTrue(conditions, v1alpha1.ConditionReady):
@@ -80,17 +101,17 @@ func OutcomeOf(set *v1alpha1.IngressDaemonSet) Outcome {
 	return InProgress
 }
 
-// New makes a Board from a set, the metadata of its Deployments and its IngressNodes.
-func New(set *v1alpha1.IngressDaemonSet, deployments []*metav1.PartialObjectMetadata, ingressNodes []*v1alpha1.IngressNode, now time.Time) *Board {
+// New makes a Board from a set, its workload and its IngressNodes.
+func New(set *v1alpha1.IngressDaemonSet, workload Workload, ingressNodes []*v1alpha1.IngressNode, now time.Time) *Board {
 	status := &set.Status
 	b := &Board{
-		Namespace: set.Namespace, Name: set.Name, Outcome: OutcomeOf(set), Phase: status.Phase,
+		Namespace: set.Namespace, Name: set.Name, Outcome: outcomeOf(set, workload), Phase: status.Phase,
 		CurrentRevision: status.CurrentRevision, UpdateRevision: status.UpdateRevision,
 		Desired: int(status.DesiredNodes), Updated: int(status.UpdatedNodes), Serving: int(status.ServingNodes),
-		Nodes: nodesOf(set, deployments, ingressNodes),
+		Nodes: nodesOf(set, workload, ingressNodes),
 	}
 	ready := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionReady)
-	if ready == nil || status.ObservedGeneration < set.Generation {
+	if ready == nil || !observed(set, workload) {
 		b.Phase, b.Message = v1alpha1.SetUpdating, "the controller has yet to see this spec; if this lasts, check that the manager runs"
 		return b
 	}
@@ -102,7 +123,7 @@ func New(set *v1alpha1.IngressDaemonSet, deployments []*metav1.PartialObjectMeta
 	return b
 }
 
-func nodesOf(set *v1alpha1.IngressDaemonSet, deployments []*metav1.PartialObjectMetadata, ingressNodes []*v1alpha1.IngressNode) []Node {
+func nodesOf(set *v1alpha1.IngressDaemonSet, workload Workload, ingressNodes []*v1alpha1.IngressNode) []Node {
 	byName := map[string]*Node{}
 	named := func(name string) *Node {
 		if byName[name] == nil {
@@ -110,8 +131,8 @@ func nodesOf(set *v1alpha1.IngressDaemonSet, deployments []*metav1.PartialObject
 		}
 		return byName[name]
 	}
-	for _, deployment := range deployments {
-		named(deployment.Annotations[v1alpha1.NodeAnnotation]).Revision = deployment.Annotations[v1alpha1.RevisionAnnotation]
+	for node, revision := range workload.Revisions {
+		named(node).Revision = revision
 	}
 	for _, ingressNode := range ingressNodes {
 		if len(ingressNode.Spec.HealthPorts) > 0 {

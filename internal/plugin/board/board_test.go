@@ -32,7 +32,7 @@ func rolling(nodes int) *Board {
 		deployments = append(deployments, &metav1.PartialObjectMetadata{ObjectMeta: objects.Deployments[i].ObjectMeta})
 		ingressNodes = append(ingressNodes, &objects.IngressNodes[i])
 	}
-	return New(objects.Set, deployments, ingressNodes, modeltest.Now)
+	return New(objects.Set, OfDeployments(deployments), ingressNodes, modeltest.Now)
 }
 
 func drawn(b *Board) string {

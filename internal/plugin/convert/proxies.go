@@ -52,7 +52,7 @@ func recognize(pod *corev1.PodSpec) *proxy {
 
 // fitProxy gives a known proxy its traffic ports and its way to drain, and says what it assumed.
 func (w *workload) fitProxy(spec *v1alpha1.IngressDaemonSetSpec) {
-	known := recognize(&spec.Template.Spec)
+	known := recognize(&w.Spec.Template.Spec)
 	if known == nil {
 		w.note("the proxy is not one that this command knows, so open connections get a minute to end by themselves: set spec.drain if it can end them")
 		return
@@ -67,7 +67,7 @@ func (w *workload) fitProxy(spec *v1alpha1.IngressDaemonSetSpec) {
 		spec.LoadBalancer.TrafficPorts = ports
 		w.note("this is taken for %s, with client traffic on %s: correct loadBalancer.trafficPorts if that is wrong", known.name, strings.Trim(fmt.Sprint(ports), "[]"))
 	}
-	switch grace := ptr.Deref(spec.Template.Spec.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds); {
+	switch grace := ptr.Deref(w.Spec.Template.Spec.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds); {
 	case known.onStop == "":
 		w.note("%s cuts its connections when it is stopped, so they get a minute to end by themselves first", known.name)
 	case grace < known.grace:

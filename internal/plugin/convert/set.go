@@ -1,6 +1,7 @@
 package convert
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -24,45 +25,65 @@ var bookkeeping = []string{
 	"argocd.argoproj.io/tracking-id",
 }
 
-// toSet leaves out values that equal the set's defaults, so that a live workload gives much the same set as its manifest.
 func (w *workload) toSet(healthPort int32, options Options) (*unstructured.Unstructured, error) {
-	set := &v1alpha1.IngressDaemonSet{ObjectMeta: w.metadata(), Spec: v1alpha1.IngressDaemonSetSpec{
-		Template:             w.template(),
-		NodeSelector:         options.NodeSelector,
-		HealthCheckNodePorts: []int32{healthPort},
-		MinReadySeconds:      v1alpha1.Seconds(w.Spec.MinReadySeconds),
-		Paused:               w.Spec.Paused,
-	}}
+	set := &v1alpha1.IngressDaemonSet{
+		ObjectMeta: metav1.ObjectMeta{Name: w.setName(), Namespace: w.Namespace},
+		Spec:       v1alpha1.IngressDaemonSetSpec{HealthCheckNodePorts: []int32{healthPort}},
+	}
 	set.SetGroupVersionKind(v1alpha1.SetKind)
 	spec := &set.Spec
+	if options.Keep {
+		if len(options.NodeSelector) > 0 {
+			return nil, errors.New("--node-selector has no effect with --keep: put the labels into the DaemonSet's template")
+		}
+		spec.WorkloadRef = &v1alpha1.WorkloadRef{APIVersion: "apps/v1", Kind: w.Kind, Name: w.Name}
+		w.carryBudget(spec, true)
+	} else {
+		w.carryOver(set, options)
+	}
+	if w.fitProxy(spec); !w.variant().BindsNode() {
+		w.note("it holds no host port, so list its Service's node ports in loadBalancer.trafficPorts, with externalTrafficPolicy: Local")
+	}
+	w.note("point the load balancer's health check at port %d, path /ok", healthPort)
+	if options.Adopt && !options.Keep {
+		spec.Adopt = w.adopt()
+	}
+	if err := overlay(spec, options.Spec); err != nil {
+		return nil, fmt.Errorf("--spec: %w", err)
+	}
+	if options.Keep {
+		w.noteExitGuard(set, options.Secret)
+	}
+	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(set)
+	delete(fields, "status")
+	dropEmptyResources(fields)
+	return &unstructured.Unstructured{Object: fields}, err
+}
+
+// carryOver leaves out values that equal the set's defaults, so that a live workload gives much the same set as its manifest.
+func (w *workload) carryOver(set *v1alpha1.IngressDaemonSet, options Options) {
+	w.carryMetadata(&set.ObjectMeta)
+	spec := &set.Spec
+	spec.Template, spec.NodeSelector = w.template(), options.NodeSelector
+	spec.MinReadySeconds, spec.Paused = v1alpha1.Seconds(w.Spec.MinReadySeconds), w.Spec.Paused
 	if limit := w.Spec.RevisionHistoryLimit; limit != nil && int(*limit) != spec.HistoryLimit() {
 		spec.RevisionHistoryLimit = limit
 	}
 	if deadline := w.Spec.ProgressDeadlineSeconds; deadline != nil && v1alpha1.Seconds(*deadline).Duration() != spec.ProgressDeadline() {
 		spec.ProgressDeadlineSeconds = deadline
 	}
-	if w.Kind == "DaemonSet" {
-		w.carryDaemonSet(spec)
-	} else {
+	switch {
+	case w.Kind != "DaemonSet":
 		w.carryDeployment(spec)
-	}
-	if w.fitProxy(spec); !w.variant().BindsNode() {
-		w.note("it holds no host port, so list its Service's node ports in loadBalancer.trafficPorts, with externalTrafficPolicy: Local")
+	case w.Spec.UpdateStrategy.Type == "OnDelete":
+		spec.Paused = true
+		w.note("a set has no OnDelete strategy, so it is paused; resume it to roll")
+	default:
+		w.carryBudget(spec, w.variant().BindsNode())
 	}
 	if slices.ContainsFunc(spec.Template.Spec.Containers, publishesItsPeers) {
 		w.note("ingress-nginx would list only its leader's node in each Ingress's status: give it --publish-service or --publish-status-address")
 	}
-	w.note("point the load balancer's health check at port %d, path /ok", healthPort)
-	if options.Adopt {
-		spec.Adopt = w.adopt()
-	}
-	if err := overlay(spec, options.Spec); err != nil {
-		return nil, fmt.Errorf("--spec: %w", err)
-	}
-	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(set)
-	delete(fields, "status")
-	dropEmptyResources(fields)
-	return &unstructured.Unstructured{Object: fields}, err
 }
 
 // overlay puts the fields that the user gives over those that the workload did.
@@ -88,14 +109,19 @@ func publishesItsPeers(container corev1.Container) bool {
 	return strings.Contains(command, "/nginx-ingress-controller") && !strings.Contains(command, "--publish-s") && !strings.Contains(command, "--update-status=false")
 }
 
-func (w *workload) metadata() metav1.ObjectMeta {
-	meta := metav1.ObjectMeta{Name: strings.ReplaceAll(w.Name, ".", "-"), Namespace: w.Namespace, Labels: w.Labels, Annotations: maps.Clone(w.Annotations)}
-	if len(meta.Name) > validation.DNS1123LabelMaxLength {
-		meta.Name = v1alpha1.Shorten(meta.Name, validation.DNS1123LabelMaxLength, w.Name)
+func (w *workload) setName() string {
+	name := strings.ReplaceAll(w.Name, ".", "-")
+	if len(name) > validation.DNS1123LabelMaxLength {
+		name = v1alpha1.Shorten(name, validation.DNS1123LabelMaxLength, w.Name)
 	}
-	if meta.Name != w.Name {
-		w.note("the set is named %s, because its name goes into labels", meta.Name)
+	if name != w.Name {
+		w.note("the set is named %s, because its name goes into labels", name)
 	}
+	return name
+}
+
+func (w *workload) carryMetadata(meta *metav1.ObjectMeta) {
+	meta.Labels, meta.Annotations = w.Labels, maps.Clone(w.Annotations)
 	for _, key := range bookkeeping {
 		delete(meta.Annotations, key)
 	}
@@ -106,15 +132,9 @@ func (w *workload) metadata() metav1.ObjectMeta {
 	if len(w.Finalizers) > 0 {
 		w.note("its finalizers are left out: %s", strings.Join(w.Finalizers, ", "))
 	}
-	return meta
 }
 
-func (w *workload) carryDaemonSet(spec *v1alpha1.IngressDaemonSetSpec) {
-	if w.Spec.UpdateStrategy.Type == "OnDelete" {
-		spec.Paused = true
-		w.note("a set has no OnDelete strategy, so it is paused; resume it to roll")
-		return
-	}
+func (w *workload) carryBudget(spec *v1alpha1.IngressDaemonSetSpec, detaches bool) {
 	limits := w.Spec.UpdateStrategy.RollingUpdate
 	budget := limits.MaxUnavailable
 	if aboveZero(limits.MaxSurge) {
@@ -123,7 +143,7 @@ func (w *workload) carryDaemonSet(spec *v1alpha1.IngressDaemonSetSpec) {
 	if !aboveZero(budget) || *budget == intstr.FromInt32(1) {
 		return
 	}
-	if rolling := &spec.UpdateStrategy.RollingUpdate; w.variant().BindsNode() {
+	if rolling := &spec.UpdateStrategy.RollingUpdate; detaches {
 		rolling.MaxUnavailableNodes = budget
 	} else {
 		rolling.MaxDegradedNodes = budget

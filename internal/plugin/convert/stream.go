@@ -25,6 +25,10 @@ type Options struct {
 	NodeSelector map[string]string
 	// Adopt is whether a set takes over its workload's running pods.
 	Adopt bool
+	// Keep is whether a DaemonSet stays, and its set refers to it. Live means that it came from a cluster, and is not printed.
+	Keep, Live bool
+	// Secret goes into the token of a kept DaemonSet's exit guard.
+	Secret string
 	// Spec is YAML with further fields of each set's spec.
 	Spec string
 	// Sets exist already, and keep their ports.
@@ -33,12 +37,13 @@ type Options struct {
 
 // Stream returns the documents with sets in place of the chosen workloads, and notes on what needs a person's eye.
 func Stream(documents []*unstructured.Unstructured, options Options) (converted []*unstructured.Unstructured, notes []string, err error) {
-	workloads, notes, err := choose(documents, options.Names)
+	workloads, notes, err := choose(documents, options.Names, options.Keep)
 	if err != nil {
 		return nil, nil, err
 	}
 	taken := takenPorts(documents, workloads, options.Sets)
 	converted, sets := slices.Clone(documents), map[string]*workload{}
+	var kept []*unstructured.Unstructured
 	for i, w := range workloads {
 		port, err := w.healthPort(options.HealthPort, i == 0, taken)
 		if err != nil {
@@ -53,20 +58,24 @@ func Stream(documents []*unstructured.Unstructured, options Options) (converted 
 		if other := sets[key]; other != nil {
 			return nil, nil, fmt.Errorf("%s and %s would both become the set %s: convert one at a time, and rename it", other, w, set.GetName())
 		}
-		sets[key], converted[w.index] = w, set
-		w.noteScalers(documents)
-		for _, budget := range w.disruptionBudgets(documents) {
-			converted[budget] = nil
+		if sets[key] = w; options.Keep {
+			kept, converted[w.index] = append(kept, set), w.onDelete(documents[w.index], options.Live)
+		} else {
+			converted[w.index] = set
+			w.noteScalers(documents)
+			for _, budget := range w.disruptionBudgets(documents) {
+				converted[budget] = nil
+			}
 		}
 		for _, note := range w.notes {
 			notes = append(notes, w.String()+": "+note)
 		}
 	}
-	return slices.DeleteFunc(converted, func(document *unstructured.Unstructured) bool { return document == nil }), notes, nil
+	return slices.DeleteFunc(append(converted, kept...), func(document *unstructured.Unstructured) bool { return document == nil }), notes, nil
 }
 
 // choose leaves alone what a chart ships beside its proxy, such as a controller or a default backend.
-func choose(documents []*unstructured.Unstructured, names []string) (chosen []*workload, notes []string, err error) {
+func choose(documents []*unstructured.Unstructured, names []string, onlyDaemonSets bool) (chosen []*workload, notes []string, err error) {
 	var all []*workload
 	var found []string
 	for i, document := range documents {
@@ -97,11 +106,16 @@ func choose(documents []*unstructured.Unstructured, names []string) (chosen []*w
 		return nil, []string{fmt.Sprintf("the input has no DaemonSet or Deployment, only %q, and passes through unchanged", slices.Compact(kinds))}, nil
 	}
 	for _, w := range all {
-		if len(all) == 1 || len(names) > 0 || w.Kind == "DaemonSet" || w.variant().BindsNode() {
+		if onlyDaemonSets && w.Kind != "DaemonSet" {
+			notes = append(notes, fmt.Sprintf("%s passes through unchanged, since --keep is for DaemonSets", w))
+		} else if len(all) == 1 || len(names) > 0 || w.Kind == "DaemonSet" || w.variant().BindsNode() {
 			chosen = append(chosen, w)
 		} else {
 			notes = append(notes, fmt.Sprintf("%s holds no port of its node, and passes through unchanged; to convert it, give --name %s", w, w.Name))
 		}
+	}
+	if len(chosen) == 0 && onlyDaemonSets {
+		return nil, nil, errors.New("--keep needs a DaemonSet: leave it out to turn a Deployment into a set")
 	}
 	if len(chosen) == 0 {
 		return nil, nil, errors.New("no Deployment holds a port of its node, so any could be the proxy: give --name with one of " + strings.Join(found, ", "))

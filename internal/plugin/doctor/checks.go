@@ -174,7 +174,11 @@ func stopsGuarded(e *exam) {
 		}
 	}
 	if nodes := e.nodesWhere(func(n *model.Node) bool { return slices.ContainsFunc(n.Pods, model.Unguarded) }); len(nodes) > 0 && e.spec.HasChecker() {
-		e.find(Advice, "ExitGuardMissing", "the pods on %s have no exit guard, so deleting one would lose requests: \"kubectl ids restart %s\" adds it", text.Some(nodes), e.Name)
+		remedy := "\"kubectl ids restart " + e.Name + "\" adds it"
+		if ref := e.spec.WorkloadRef; ref != nil {
+			remedy = "\"kubectl ids convert --keep -n " + e.Namespace + " daemonset/" + ref.Name + "\" prints one for its template"
+		}
+		e.find(Advice, "ExitGuardMissing", "the pods on %s have no exit guard, so deleting one would lose requests: %s", text.Some(nodes), remedy)
 	}
 }
 

@@ -62,7 +62,7 @@ func Forecast(snapshot *model.Snapshot, now time.Time) Rollout {
 	}
 	out.queue(r, budget.New(r), queue)
 	for _, n := range r.Nodes {
-		if !moving[n] && (n.Selected || n.Deployment != nil || len(n.Pods) > 0) {
+		if !moving[n] && (n.Selected || n.Deployed() || len(n.Pods) > 0) {
 			step := Step{Node: n.Name, Zone: n.Zone}
 			step.Action, step.Why = atRest(r, n)
 			out.Steps = append(out.Steps, step)
@@ -91,10 +91,10 @@ func (o *Rollout) worryAbout(w *gate.Wait) {
 // startsAtOnce returns the step of a node that needs no turn.
 func startsAtOnce(r *release.Release, b *budget.Budget, n *release.Node) (step Step, ok bool) {
 	step = Step{Node: n.Name, Zone: n.Zone}
-	switch creates := n.Selected && n.Deployment == nil && !r.Frozen(n.Node); {
+	switch creates := n.Selected && !n.Deployed() && !r.Frozen(n.Node); {
 	case n.Abandoned():
 		step.Action, step.Why = ActionRemove, "it has no pod left to protect"
-		return step, n.Deployment != nil
+		return step, n.Deployed()
 	case n.InFlight():
 		cause := cmp.Or(b.ReasonToBeOut(n), v1alpha1.CauseUpdate)
 		step.Action, step.Path, step.Revision, step.Why, step.Wave, step.InFlight = actions[cause].action, n.Entry.Path, n.Entry.Revision, "it is "+string(n.Entry.Phase), 1, true
@@ -201,7 +201,7 @@ func atRest(r *release.Release, n *release.Node) (Action, string) {
 		return ActionSkip, "the rollout has stopped"
 	case due:
 		return ActionSkip, "the set is paused"
-	case n.Replicas() != n.Workload.PodsFor(n.Running):
+	case n.Workload.Scaling():
 		return ActionScale, fmt.Sprintf("from %d to %d pods", n.Replicas(), n.Workload.PodsFor(n.Running))
 	}
 	return ActionKeep, ""

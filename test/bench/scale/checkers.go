@@ -128,7 +128,7 @@ func (p *post) think(ctx context.Context, now time.Time) time.Time {
 		p.probe(now)
 		return p.nextProbe
 	}
-	ready := evaluator.ReadyPods(evaluator.Proxies(pods, proxyName, nil))
+	ready := evaluator.ReadyPods(evaluator.Proxies(pods, proxyName, p.ingressNode.Spec.Adopt))
 	if p.hadReadyPod && len(ready) == 0 && p.checks.Up() {
 		p.exposed.Add(1)
 	}

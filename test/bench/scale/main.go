@@ -33,11 +33,14 @@ type step func(context.Context) error
 
 // scenarios each begin by creating their workload, and offer steps to take after that.
 var scenarios = map[string]func(*cluster) (create step, steps map[string]step){
-	"daemonset": daemonSetScenario,
-	"floor":     floorScenario,
-	"alike":     alikeScenario,
-	"in-place":  inPlaceScenario,
-	"detach":    detachScenario,
+	"daemonset":   daemonSetScenario,
+	"replacing":   replacingScenario,
+	"kept":        keptScenario,
+	"kept-detach": keptDetachScenario,
+	"floor":       floorScenario,
+	"alike":       alikeScenario,
+	"in-place":    inPlaceScenario,
+	"detach":      detachScenario,
 }
 
 func main() {

@@ -34,16 +34,23 @@ func (c *cluster) rollouts(network lab.Network, apply applier, finished ...func(
 }
 
 func daemonSetScenario(c *cluster) (step, map[string]step) {
+	return c.plainDaemonSet(lab.PodNetwork, intstr.FromString(budget), intstr.FromInt(0))
+}
+
+// replacingScenario is a DaemonSet on the host network, whose old pod has to go first.
+func replacingScenario(c *cluster) (step, map[string]step) {
+	return c.plainDaemonSet(lab.HostNetwork, intstr.FromInt(0), intstr.FromString(budget))
+}
+
+func (c *cluster) plainDaemonSet(network lab.Network, surge, unavailable intstr.IntOrString) (step, map[string]step) {
 	var daemonSet *appsv1.DaemonSet
-	return c.rollouts(lab.PodNetwork, func(ctx context.Context, template corev1.PodTemplateSpec) error {
+	return c.rollouts(network, func(ctx context.Context, template corev1.PodTemplateSpec) error {
 		if daemonSet != nil {
 			return c.Edit(ctx, daemonSet, func() { daemonSet.Spec.Template = template })
 		}
 		daemonSet = c.DaemonSet(lab.Nginx{Name: proxyName})
 		daemonSet.Spec.Template = template
-		daemonSet.Spec.UpdateStrategy.RollingUpdate = &appsv1.RollingUpdateDaemonSet{
-			MaxSurge: new(intstr.FromString(budget)), MaxUnavailable: new(intstr.FromInt(0)),
-		}
+		daemonSet.Spec.UpdateStrategy.RollingUpdate = &appsv1.RollingUpdateDaemonSet{MaxSurge: &surge, MaxUnavailable: &unavailable}
 		return c.Create(ctx, daemonSet)
 	})
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/prometheus/procfs"
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
@@ -29,6 +30,8 @@ type runningSet struct {
 	spec    v1alpha1.IngressDaemonSetSpec
 	set     *v1alpha1.IngressDaemonSet
 	manager *os.Process
+	// daemonSet, if the set has a workloadRef, gets the templates.
+	daemonSet *appsv1.DaemonSet
 }
 
 func inPlaceScenario(c *cluster) (step, map[string]step) {
@@ -38,14 +41,31 @@ func inPlaceScenario(c *cluster) (step, map[string]step) {
 	return inTurn(s.install, create), steps
 }
 
-func detachScenario(c *cluster) (step, map[string]step) {
-	s := &runningSet{cluster: c, network: lab.HostNetwork}
+// keptScenario rolls the user's DaemonSet with no signal, which accepts the gap that a DaemonSet leaves too.
+func keptScenario(c *cluster) (step, map[string]step) {
+	s := &runningSet{cluster: c, network: lab.HostNetwork, spec: v1alpha1.IngressDaemonSetSpec{WorkloadRef: &workloadRef}}
+	rolling := &s.spec.UpdateStrategy.RollingUpdate
+	rolling.MaxUnavailableNodes, rolling.MaxUnavailablePodsPerNodes = new(intstr.FromString(budget)), new(intstr.FromInt(1))
+	create, steps := s.steps()
+	return inTurn(s.install, create), steps
+}
+
+var workloadRef = v1alpha1.WorkloadRef{APIVersion: "apps/v1", Kind: "DaemonSet", Name: proxyName}
+
+func detachScenario(c *cluster) (step, map[string]step) { return detaching(c, nil) }
+
+func keptDetachScenario(c *cluster) (step, map[string]step) { return detaching(c, &workloadRef) }
+
+func detaching(c *cluster, ref *v1alpha1.WorkloadRef) (step, map[string]step) {
+	s := &runningSet{cluster: c, network: lab.HostNetwork, spec: v1alpha1.IngressDaemonSetSpec{WorkloadRef: ref}}
 	s.spec.UpdateStrategy.RollingUpdate.MaxUnavailableNodes = new(intstr.FromString(budget))
 	s.spec.HealthCheckNodePorts = []int32{healthPort}
 	edge := &edge{cluster: c}
 	create, steps := s.steps(edge.allServe)
 	for _, name := range []string{"roll", "slow", "fail"} {
-		steps[name] = inTurn(edge.resetAccount, steps[name], edge.printAccount)
+		if steps[name] != nil {
+			steps[name] = inTurn(edge.resetAccount, steps[name], edge.printAccount)
+		}
 	}
 	return inTurn(s.install, edge.start, create), steps
 }
@@ -64,6 +84,10 @@ func inTurn(steps ...step) step {
 func (s *runningSet) steps(finished ...func(context.Context) error) (step, map[string]step) {
 	create, steps := s.rollouts(s.network, s.apply, append(finished, s.ready)...)
 	steps["fail"], steps["rest"], steps["plugin"], steps["memory"], steps["crowd"] = s.fail, s.rest, s.plugin, s.memory, s.crowd
+	if s.spec.WorkloadRef != nil {
+		delete(steps, "fail") // These two give the set a template.
+		delete(steps, "plugin")
+	}
 	return create, steps
 }
 
@@ -100,7 +124,18 @@ func (s *runningSet) reconciles(ctx context.Context) (float64, error) {
 }
 
 func (s *runningSet) apply(ctx context.Context, template corev1.PodTemplateSpec) error {
-	s.spec.Template = template
+	switch {
+	case s.daemonSet != nil:
+		return s.Edit(ctx, s.daemonSet, func() { s.daemonSet.Spec.Template = template })
+	case s.spec.WorkloadRef != nil:
+		s.daemonSet = s.DaemonSet(lab.Nginx{Name: proxyName})
+		s.daemonSet.Spec.Template, s.daemonSet.Spec.UpdateStrategy.Type = template, appsv1.OnDeleteDaemonSetStrategyType
+		if err := s.Create(ctx, s.daemonSet); err != nil {
+			return err
+		}
+	default:
+		s.spec.Template = template
+	}
 	if s.set != nil {
 		return s.Edit(ctx, s.set, func() { s.set.Spec = *s.spec.DeepCopy() })
 	}

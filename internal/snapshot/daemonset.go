@@ -1,0 +1,96 @@
+package snapshot
+
+import (
+	"context"
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/model"
+)
+
+// DaemonSet reads the workload that a set's workloadRef names, or returns nil if it has none. The DaemonSet itself is read
+// live, so that no pod is deleted for the sake of a template that has been replaced.
+func (r Reader) DaemonSet(ctx context.Context, set *v1alpha1.IngressDaemonSet) (*model.DaemonSet, error) {
+	if set.Spec.WorkloadRef == nil {
+		return nil, nil
+	}
+	found, object := &model.DaemonSet{Revisions: map[string]*appsv1.ControllerRevision{}}, &appsv1.DaemonSet{}
+	if err := r.Live.Get(ctx, client.ObjectKey{Namespace: set.Namespace, Name: set.Spec.WorkloadRef.Name}, object); err != nil {
+		return found, client.IgnoreNotFound(err)
+	}
+	found.Object = object
+	var cached bool
+	if r.CachedPods != nil && !r.AllLive {
+		found.Pods, cached = r.CachedPods(client.ObjectKeyFromObject(set), object)
+	}
+	if !cached {
+		var err error
+		if found.Pods, err = r.selectedPods(ctx, object); err != nil {
+			return nil, err
+		}
+	}
+	found.Pods = slices.DeleteFunc(found.Pods, func(pod *corev1.Pod) bool { return !found.Makes(pod) })
+	for _, pod := range found.Pods {
+		hash := model.TemplateHash(pod)
+		if _, lookedUp := found.Revisions[hash]; lookedUp {
+			continue
+		}
+		found.Revisions[hash] = &appsv1.ControllerRevision{}
+		if err := r.Live.Get(ctx, client.ObjectKey{Namespace: set.Namespace, Name: object.Name + "-" + hash}, found.Revisions[hash]); apierrors.IsNotFound(err) {
+			found.Revisions[hash] = nil
+		} else if err != nil {
+			return nil, err
+		}
+	}
+	return found, nil
+}
+
+func (r Reader) selectedPods(ctx context.Context, daemonSet *appsv1.DaemonSet, options ...client.ListOption) ([]*corev1.Pod, error) {
+	selector, err := metav1.LabelSelectorAsSelector(daemonSet.Spec.Selector)
+	if err != nil {
+		return nil, err
+	}
+	var list corev1.PodList
+	err = r.Live.List(ctx, &list, append(options, client.InNamespace(daemonSet.Namespace), client.MatchingLabelsSelector{Selector: selector})...)
+	pods := make([]*corev1.Pod, len(list.Items))
+	for i := range list.Items {
+		pods[i] = &list.Items[i]
+	}
+	return pods, err
+}
+
+// refreshDaemonPod asks for the known pod by name, which is far cheaper than a list. While that pod exists, its DaemonSet
+// gives the node no other.
+func (r Reader) refreshDaemonPod(ctx context.Context, daemonSet *model.DaemonSet, n *model.Node) error {
+	if daemonSet.Object == nil {
+		return nil
+	}
+	var pods []*corev1.Pod
+	if len(n.Pods) == 1 {
+		pod := &corev1.Pod{}
+		if err := r.Live.Get(ctx, client.ObjectKeyFromObject(n.Pods[0]), pod); client.IgnoreNotFound(err) != nil {
+			return err
+		} else if err == nil && !model.Finished(pod) && daemonSet.Makes(pod) {
+			pods = []*corev1.Pod{pod}
+		}
+	}
+	if pods == nil {
+		var err error
+		if pods, err = r.selectedPods(ctx, daemonSet.Object, client.MatchingFields{"spec.nodeName": n.Name}); err != nil {
+			return err
+		}
+	}
+	n.Pods, n.Finished = nil, nil
+	for _, pod := range pods {
+		if daemonSet.Makes(pod) && model.DaemonNode(pod) == n.Name {
+			n.AddProxy(pod)
+		}
+	}
+	return nil
+}
