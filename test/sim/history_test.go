@@ -174,7 +174,7 @@ func (m *machine) drain() func() {
 	w := m.w
 	uncordon := m.cordon()
 	pods := slices.DeleteFunc(m.pods(), func(pod *corev1.Pod) bool {
-		return pod.Spec.NodeName == "" || pod.Labels["app"] == "" || len(pod.OwnerReferences) == 0
+		return pod.Spec.NodeName == "" || pod.Labels["app"] == "" || len(pod.OwnerReferences) == 0 || pod.OwnerReferences[0].Kind == "DaemonSet"
 	})
 	for _, pod := range pods {
 		w.repeat(0, 5*time.Second, func() bool { return m.node() != nil && m.node().Spec.Unschedulable && !w.evict(pod) })
