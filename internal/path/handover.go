@@ -117,7 +117,8 @@ func podReplacedBehindStandIn(f *flight) (outcome, *gate.Wait) {
 			return "", w
 		}
 	}
-	f.permit.Replace = pending
+	// The checker reports the new pod's ports only while it has a stand-in, or is asked to watch.
+	f.permit.Replace, f.permit.Watch = pending, f.StandIn() == nil
 	return passed, cmp.Or(f.awaitPods(), f.Workload.ClearOfPermits())
 }
 

@@ -9,6 +9,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -70,6 +71,11 @@ func drawDetachFaults(random *rand.Rand) []fault {
 	return faults
 }
 
+// drawDaemonSetFaults leaves out those that need Deployments, or the exit guard.
+func drawDaemonSetFaults(random *rand.Rand) []fault {
+	return slices.DeleteFunc(drawDetachFaults(random), func(f fault) bool { return f.alsoOut > 0 || strings.Contains(f.name, "Deployment") })
+}
+
 func drawHandoverFaults(random *rand.Rand) []fault {
 	phases := []v1alpha1.NodePhase{v1alpha1.NodePreparing, v1alpha1.NodeDiverting, v1alpha1.NodeUpdating}
 	anyPhase := func() v1alpha1.NodePhase { return phases[random.IntN(len(phases))] }
@@ -99,16 +105,26 @@ func (s *soak) deleteStandIn(node v1alpha1.NodeStatus) (landed bool) {
 }
 
 func TestSoak(t *testing.T) {
-	t.Run("detach", func(t *testing.T) { runSoak(exclusive(t), "", 1, drawDetachFaults) })
+	t.Run("detach", func(t *testing.T) {
+		s := exclusive(t)
+		s.deploy("")
+		runSoak(s, 1, drawDetachFaults)
+	})
+	t.Run("daemonset", func(t *testing.T) {
+		s := exclusive(t)
+		s.deployKept("")
+		runSoak(s, 1, drawDaemonSetFaults)
+	})
 	t.Run("handover", func(t *testing.T) {
 		s := exclusive(t)
 		s.proxy.ResponseTime = time.Second // That makes every phase long enough to be struck in.
-		runSoak(s, handOverOne, 0, drawHandoverFaults)
+		s.deploy(handOverOne)
+		runSoak(s, 0, drawHandoverFaults)
 	})
 }
 
 // runSoak rolls a set that takes so many nodes out of the load balancer by itself.
-func runSoak(scenario *scenario, spec string, out int, drawFaults func(*rand.Rand) []fault) {
+func runSoak(scenario *scenario, out int, drawFaults func(*rand.Rand) []fault) {
 	t := scenario.t
 	seed := *soakSeed
 	if seed == 0 {
@@ -116,7 +132,6 @@ func runSoak(scenario *scenario, spec string, out int, drawFaults func(*rand.Ran
 	}
 	t.Logf("repeat these faults with: make soak SEED=%d", seed)
 	s := &soak{scenario: scenario, random: rand.New(rand.NewPCG(seed, 0))}
-	s.deploy(spec)
 	// While a killed checker restarts its probes fail, and these timers are what lets the load balancer bear that.
 	lb := s.haproxy(lab.HAProxyConfig{Inter: time.Second, Fall: 3})
 	s.lb = lb
@@ -177,8 +192,12 @@ func (s *soak) catch(phase v1alpha1.NodePhase) (node v1alpha1.NodeStatus) {
 	s.t.Helper()
 	s.await(func(ctx context.Context) error {
 		if s.RolledOut(s.set)(ctx) == nil {
-			s.releases++
-			s.release(s.revision(), func(*corev1.PodSpec) {})
+			if s.releases++; s.set.Spec.WorkloadRef == nil {
+				s.release(s.revision(), func(*corev1.PodSpec) {})
+			} else {
+				daemonSet := s.DaemonSet(s.proxy)
+				s.must(s.Edit(ctx, daemonSet, func() { daemonSet.Spec.Template = s.proxy.Template(s.revision()) }))
+			}
 		}
 		i := slices.IndexFunc(s.set.Status.Nodes, func(n v1alpha1.NodeStatus) bool { return n.Phase == phase })
 		if i < 0 {

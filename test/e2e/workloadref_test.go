@@ -4,7 +4,6 @@ package e2e
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"regexp"
 	"strings"
@@ -15,21 +14,28 @@ import (
 	"github.com/stretchr/testify/require"
 	appsv1 "k8s.io/api/apps/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/util/intstr"
 
-	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
 	"github.com/mumoshu/ingress-daemonset-controller/test/lab"
 )
 
-// rolled is the condition that the set is Ready for its DaemonSet as that is now.
-func (s *scenario) rolled(daemonSet *appsv1.DaemonSet) func(context.Context) error {
-	return func(ctx context.Context) error {
-		err := errors.Join(s.Refresh(ctx, daemonSet), s.RolledOut(s.set)(ctx))
-		if err == nil && s.set.Status.ObservedWorkloadGeneration != daemonSet.Generation {
-			err = fmt.Errorf("the set has yet to see generation %d of its DaemonSet", daemonSet.Generation)
-		}
-		return err
+// deployKept runs the proxy as a DaemonSet, and has a set take that on.
+func (s *scenario) deployKept(spec string) *appsv1.DaemonSet {
+	s.t.Helper()
+	s.must(install())
+	s.must(s.AwaitManager(s.ctx))
+	daemonSet := s.DaemonSet(s.proxy)
+	if daemonSet.Spec.UpdateStrategy.Type = appsv1.OnDeleteDaemonSetStrategyType; len(s.Nodes) == 3 {
+		daemonSet.Spec.Template.Spec.NodeSelector = map[string]string{smallLabel: "true"}
 	}
+	s.must(s.Create(s.ctx, daemonSet))
+	var err error
+	s.set, err = s.Convert(s.ctx, daemonSet, s.healthPort, "--keep", "--spec="+spec)
+	s.must(err)
+	s.must(s.Create(s.ctx, s.set))
+	s.await(s.RolledOut(s.set))
+	// The load balancer outlives the set's deletion, which would wait for it while there are pods.
+	s.undoLater("delete", "daemonset", daemonSet.Name, "--namespace", s.Namespace)
+	return daemonSet
 }
 
 func TestTraefiksOwnDaemonSetIsTakenOnRolledAndReleased(t *testing.T) {
@@ -44,13 +50,13 @@ func TestTraefiksOwnDaemonSetIsTakenOnRolledAndReleased(t *testing.T) {
 	s.must(s.Create(s.ctx, daemonSet))
 	s.await(s.RolledOut(daemonSet))
 	s.await(s.answering(s.proxy.Port))
-	lb := s.haproxy(lab.HAProxyConfig{CheckPort: s.proxy.Port})
+	lb := s.haproxy(lab.HAProxyConfig{CheckPort: s.proxy.Port, Nodes: s.Nodes})
 	first, traffic, sessions := s.pods(), s.send(lb), lab.StartSessions(t.Context(), 6, 250*time.Millisecond, lb.URL())
 	undo := func() {
 		command := regexp.MustCompile(`"kubectl (.*?)"`).FindStringSubmatch(s.awaitStall())
 		require.NotNil(s.t, command, lab.Summary(s.set))
 		s.kubectl(strings.Fields(command[1])...)
-		s.await(s.rolled(daemonSet))
+		s.await(s.RolledOut(s.set))
 	}
 
 	s.step("taken on", func() {
@@ -61,7 +67,7 @@ func TestTraefiksOwnDaemonSetIsTakenOnRolledAndReleased(t *testing.T) {
 		s.kubectl("patch", "daemonset", daemonSet.Name, `--patch={"spec": {"updateStrategy": {"type": "OnDelete"}}}`)
 		s.await(s.answering(s.healthPort))
 		s.moveCheck(lb, s.healthPort)
-		s.await(s.rolled(daemonSet))
+		s.await(s.RolledOut(s.set))
 		s.hold(4*time.Second, s.untouched(first))
 		s.ids("doctor")
 	})
@@ -76,7 +82,7 @@ func TestTraefiksOwnDaemonSetIsTakenOnRolledAndReleased(t *testing.T) {
 		s.kubectl("set", "image", "daemonset/"+daemonSet.Name, "traefik=lab.test/no-such-image:1")
 		assert.Contains(s.t, s.awaitStall(), "cannot pull")
 		s.kubectl("rollout", "undo", "daemonset", daemonSet.Name)
-		s.await(s.rolled(daemonSet))
+		s.await(s.RolledOut(s.set))
 		s.must(s.untouched(serving)(s.ctx))
 	})
 	s.step("a revision that crashes", func() {
@@ -90,7 +96,7 @@ func TestTraefiksOwnDaemonSetIsTakenOnRolledAndReleased(t *testing.T) {
 	s.step("by handover", func() {
 		s.patch("updateStrategy: {rollingUpdate: {maxDegradedNodes: 100%, handover: HostNetwork}}")
 		s.must(s.Edit(s.ctx, daemonSet, func() { daemonSet.Spec.Template.Spec.Containers[0].Env[0].Value = "v2" }))
-		s.await(s.rolled(daemonSet))
+		s.await(s.RolledOut(s.set))
 		assert.Equal(s.t, lab.Names(s.Nodes), s.nodesRunning("v2"))
 		s.await(s.noStandIns)
 	})
@@ -115,29 +121,17 @@ func TestTraefiksOwnDaemonSetIsTakenOnRolledAndReleased(t *testing.T) {
 
 func TestPrintedExitGuardProtectsADaemonSetsPods(t *testing.T) {
 	s := small(t)
-	s.must(install())
-	s.must(s.AwaitManager(s.ctx))
 	s.proxy.Network = lab.HostPort
-	daemonSet := s.DaemonSet(s.proxy)
-	daemonSet.Spec.Template.Spec.NodeSelector = map[string]string{smallLabel: "true"}
-	daemonSet.Spec.UpdateStrategy.Type = appsv1.OnDeleteDaemonSetStrategyType
-	s.must(s.Create(s.ctx, daemonSet))
-	s.await(s.RolledOut(daemonSet))
+	daemonSet := s.deployKept("updateStrategy: {rollingUpdate: {maxDegradedNodes: 100%}}")
 	_, notes := s.runPlugin(0, "", "convert", "--keep", "daemonset/"+daemonSet.Name)
 	_, guard, found := strings.Cut(notes, "gets the exit guard: ")
 	require.True(t, found)
 	guard, _, _ = strings.Cut(guard, "\n")
 
-	s.set = &v1alpha1.IngressDaemonSet{ObjectMeta: s.Named(daemonSet.Name), Spec: v1alpha1.IngressDaemonSetSpec{
-		WorkloadRef: &v1alpha1.WorkloadRef{APIVersion: "apps/v1", Kind: "DaemonSet", Name: daemonSet.Name}, HealthCheckNodePorts: []int32{s.healthPort},
-	}}
-	s.set.Spec.UpdateStrategy.RollingUpdate.MaxDegradedNodes = new(intstr.FromString("100%"))
-	s.must(s.Create(s.ctx, s.set))
-	s.await(s.rolled(daemonSet))
 	lb := s.haproxy(lab.HAProxyConfig{Check: lab.StateCheck})
 	traffic := s.send(lb)
 	s.kubectl("patch", "daemonset", daemonSet.Name, `--patch={"spec": {"template": `+guard+"}}")
-	s.await(s.rolled(daemonSet))
+	s.await(s.RolledOut(s.set))
 	s.await(s.noStandIns)
 	traffic.requireNoLoss(3)
 
@@ -146,5 +140,4 @@ func TestPrintedExitGuardProtectsADaemonSetsPods(t *testing.T) {
 	s.await(s.runsOn("v1", s.Nodes))
 	s.await(lab.Serves(lb, s.Nodes))
 	traffic.requireNoLoss(2)
-	s.kubectl("delete", "daemonset", daemonSet.Name)
 }

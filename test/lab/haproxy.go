@@ -36,6 +36,8 @@ const HAProxyBackend = "nodes"
 
 // HAProxyConfig describes an HAProxy that never retries, so that every lost connection shows.
 type HAProxyConfig struct {
+	// Nodes, unless empty, are the only servers. After a reload HAProxy sends to every server until it has checked it.
+	Nodes       []Node
 	TrafficPort int32
 	Check       Check
 	// CheckPort defaults to the traffic port.
@@ -79,6 +81,9 @@ func (s *Space) StartHAProxy(ctx context.Context, config HAProxyConfig) (*HAProx
 	h := &HAProxy{
 		Config: config, RuntimeAddress: hostPort(HostIP, s.Port()), address: hostPort(HostIP, port),
 		configFile: s.path(name + ".cfg"), stateFile: s.path(name + ".state"), nodes: s.Nodes,
+	}
+	if len(config.Nodes) > 0 {
+		h.nodes = config.Nodes
 	}
 	if h.tlsAddress = h.address; config.HTTPMode {
 		// HAProxy looks for the key beside the certificate.

@@ -96,6 +96,13 @@ func (l *Lab) RolledOut(workload client.Object) func(context.Context) error {
 			progress = fmt.Sprintf("%d updated and %d available of %d", s.UpdatedReplicas, s.AvailableReplicas, want)
 		case *v1alpha1.IngressDaemonSet:
 			done, progress = Is(w, v1alpha1.ConditionReady), Summary(w)
+			if ref := w.Spec.WorkloadRef; ref != nil && done {
+				var daemonSet appsv1.DaemonSet
+				if err := l.Get(ctx, client.ObjectKey{Namespace: w.Namespace, Name: ref.Name}, &daemonSet); err != nil {
+					return err
+				}
+				done = w.Status.ObservedWorkloadGeneration == daemonSet.Generation
+			}
 		default:
 			panic(fmt.Sprintf("a %T does not roll out", workload))
 		}

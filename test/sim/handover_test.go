@@ -180,3 +180,13 @@ func TestClientsStayWithTheStandInWhileTheNodesOwnPodIsBroken(t *testing.T) {
 	assert.True(t, e.posts[m.name].diverted())
 	assert.Len(t, e.serving(""), 6)
 }
+
+func TestRolloutGoesOnWhenAStandInVanishesWhileItsNodeHasNoPod(t *testing.T) {
+	w, e := story(t, 1, behind(httpCheck), handingOver(1))
+	e.release(works)
+	m := e.awaitPhase(v1alpha1.NodeUpdating)
+	w.await("the old pod stops", func() bool { return countReady(e.posts[m.name].proxies()...) == 0 })
+	m.disturb()
+	w.api.commit(m.pods()[slices.IndexFunc(m.pods(), e.isStandIn)], nil)
+	e.awaitServing(6)
+}
