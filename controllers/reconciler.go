@@ -110,7 +110,7 @@ func (r *Reconciler) pass(ctx context.Context, key client.ObjectKey) (wake time.
 	recordCheckers(snapshot)
 	writer := r.newWriter(set, memory)
 	if err := writer.inOrder(ctx, render.NewRevisions(snapshot)); err != nil {
-		return time.Time{}, r.reportRefusal(ctx, set, err)
+		return time.Time{}, r.reportRefusal(ctx, set, snapshot.DaemonSet.Generation(), err)
 	}
 	if err := r.writeStatus(ctx, set, &decision.Status); err != nil {
 		return time.Time{}, err
@@ -164,9 +164,10 @@ func (r *Reconciler) writeStatus(ctx context.Context, set *v1alpha1.IngressDaemo
 }
 
 // reportRefusal stalls a set whose revision cannot be stored, and for which no plan can therefore be.
-func (r *Reconciler) reportRefusal(ctx context.Context, set *v1alpha1.IngressDaemonSet, err error) error {
+func (r *Reconciler) reportRefusal(ctx context.Context, set *v1alpha1.IngressDaemonSet, workloadGeneration int64, err error) error {
 	if refusal := refusalIn(err); refusal != "" {
 		stalled := status.Stall(set, v1alpha1.ReasonWriteRefused, refusal, r.Clock.Now())
+		stalled.ObservedWorkloadGeneration = workloadGeneration
 		return errors.Join(err, r.writeStatus(ctx, set, &stalled))
 	}
 	return err

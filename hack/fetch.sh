@@ -7,6 +7,7 @@
 #   fetch.sh traefik          Traefik, into bin/
 #   fetch.sh helm             Helm, into bin/; likewise kwok, promtool, actionlint and golangci-lint. None needs root
 #   fetch.sh neighbours       Karpenter, MetalLB and krew, into bin/, and Debian's keepalived
+#   fetch.sh fleet            a control plane with its controllers, kwok and Flux's controllers, into bin/; needs no root
 #   fetch.sh earlier          the Go modules of the commit that the upgrade test starts from
 set -euo pipefail
 
@@ -85,8 +86,8 @@ build_tool() {
 
 kwok() { build_tool kwok kwok sigs.k8s.io/kwok/cmd/kwok; }
 
-# link_source NAME MODULE makes a tool's source, which holds its CRDs, appear as bin/NAME-source.
-link_source() { ln -sfn "$(go list -C "$root/tools/$1" -m -f '{{.Dir}}' "$2")" "$bin/$1-source"; }
+# link_source NAME TOOL MODULE makes a tool's source, which holds its CRDs, appear as bin/NAME-source.
+link_source() { ln -sfn "$(go list -C "$root/tools/$2" -m -f '{{.Dir}}' "$3")" "$bin/$1-source"; }
 
 neighbours() {
   debian keepalived=keepalived
@@ -94,10 +95,21 @@ neighbours() {
   kwok
   build_tool krew krew sigs.k8s.io/krew/cmd/krew
   build_tool karpenter karpenter sigs.k8s.io/karpenter/kwok
-  link_source karpenter sigs.k8s.io/karpenter
+  link_source karpenter karpenter sigs.k8s.io/karpenter
   build_tool metallb-controller metallb go.universe.tf/metallb/controller
   build_tool metallb-speaker metallb go.universe.tf/metallb/speaker
-  link_source metallb go.universe.tf/metallb
+  link_source metallb metallb go.universe.tf/metallb
+}
+
+fleet() {
+  local name
+  kubernetes kubectl kube-apiserver kube-controller-manager kube-scheduler
+  etcd
+  kwok
+  for name in source-controller kustomize-controller; do
+    build_tool "$name" flux "github.com/fluxcd/$name"
+    link_source "$name" flux "github.com/fluxcd/$name"
+  done
 }
 
 # The upgrade test builds the released commit inside the lab, which has no network.
@@ -223,6 +235,6 @@ lab)
   kubernetes kubectl kube-apiserver kube-controller-manager kube-scheduler kubelet kube-proxy
   etcd
   ;;
-traefik | helm | kwok | promtool | actionlint | golangci-lint | neighbours | earlier) "$1" ;;
-*) sed -n '2,10s/^# \{0,1\}//p' "$0" >&2; exit 2 ;;
+traefik | helm | kwok | promtool | actionlint | golangci-lint | neighbours | fleet | earlier) "$1" ;;
+*) sed -n '2,11s/^# \{0,1\}//p' "$0" >&2; exit 2 ;;
 esac

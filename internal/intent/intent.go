@@ -140,7 +140,9 @@ func (s Source) rejectionPaused(n *release.Node) string {
 func (s Source) Finished(intents []model.Intent) bool {
 	return s.Release.Deleting() && s.Release.LetGoOfDaemonSet() == nil && !slices.ContainsFunc(intents, func(intent model.Intent) bool {
 		if intent.Node.Orphaned && intent.Present {
-			return intent.Backend != nil && intent.Backend.State == v1alpha1.BackendRegistering && !s.givenUpOnDriver()
+			// A DaemonSet brings a pod to a node that has none, and nobody would register that later.
+			backend, awaitsPod := intent.Backend, s.Release.DaemonSet.Generation() > 0
+			return backend != nil && (backend.State == v1alpha1.BackendRegistering || awaitsPod && backend.State != v1alpha1.BackendRegistered) && !s.givenUpOnDriver()
 		}
 		return intent.Present || intent.Backend != nil
 	})

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 
 	corev1 "k8s.io/api/core/v1"
@@ -24,10 +25,10 @@ const (
 	logLines, lineLength, maxLogSize = 20, 200, 1 << 20
 )
 
-// LastWarning answers with the kubelet's newest warning about a pod. The message is empty if there is none.
-func LastWarning(ctx context.Context, live client.Reader, pod *corev1.Pod) model.Answer {
+// LastWarning answers with the newest warning about a pod or a DaemonSet. The message is empty if there is none.
+func LastWarning(ctx context.Context, live client.Reader, object *metav1.ObjectMeta) model.Answer {
 	var events corev1.EventList
-	err := live.List(ctx, &events, client.InNamespace(pod.Namespace), client.MatchingFields{"involvedObject.uid": string(pod.UID), "type": corev1.EventTypeWarning})
+	err := live.List(ctx, &events, client.InNamespace(object.Namespace), client.MatchingFields{"involvedObject.uid": string(object.UID), "type": corev1.EventTypeWarning})
 	// Those about volumes and the sandbox start with Failed, and tell why a pod gets no further.
 	warnings := slices.DeleteFunc(events.Items, func(event corev1.Event) bool {
 		return !strings.HasPrefix(event.Reason, "Failed") || event.Reason == "FailedScheduling"

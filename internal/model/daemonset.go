@@ -19,7 +19,7 @@ type DaemonSet struct {
 	// Object is nil if it does not exist.
 	Object *appsv1.DaemonSet
 	Pods   []*corev1.Pod
-	// Revisions are the DaemonSet's own, by the TemplateHash of each of its pods. One that does not exist is nil.
+	// Revisions are the DaemonSet's own, by TemplateHash: at least those of its pods. One that does not exist is nil.
 	Revisions map[string]*appsv1.ControllerRevision
 }
 

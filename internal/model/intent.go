@@ -73,8 +73,9 @@ type Question struct {
 	Preflight *Preflight
 	// PendingPods asks for the pods of all namespaces that wait for the scheduler.
 	PendingPods bool
-	// Warning asks for the last warning about this pod. Only events say why the kubelet cannot set one up.
-	Warning *corev1.Pod
+	// Warning asks for the last warning about this object. Only events say why the kubelet cannot set a pod up, or a
+	// DaemonSet cannot create one.
+	Warning *metav1.ObjectMeta
 	// Log asks for the last lines of a container that has crashed.
 	Log *Crash
 	// IngressNode asks the driver to do what the state of its record says.

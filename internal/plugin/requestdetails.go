@@ -58,6 +58,8 @@ func abortable(set *v1alpha1.IngressDaemonSet) error {
 	switch status := &set.Status; {
 	case status.CurrentRevision == "":
 		return errors.New("nothing to abort to: no revision has been good yet; change the template, or delete the set")
+	case status.UpdateRevision == status.CurrentRevision && set.Spec.WorkloadRef != nil:
+		return fmt.Errorf("nothing to abort: no rollout is under way; \"kubectl rollout undo daemonset/%s\" goes back to an earlier revision", set.Spec.WorkloadRef.Name)
 	case status.UpdateRevision == status.CurrentRevision:
 		return fmt.Errorf("nothing to abort: no rollout is under way; \"kubectl ids undo %s\" goes back to an earlier revision", set.Name)
 	case status.Failure != nil && status.Failure.Reason == v1alpha1.ReasonAborted:

@@ -106,8 +106,14 @@ func (a *app) requestCommand(command *cobra.Command, r request) *cobra.Command {
 // send waits for a status that describes the spec: a request that names an earlier revision would be ignored.
 func (r request) send(ctx context.Context, c *cluster, args []string) (*v1alpha1.IngressDaemonSet, v1alpha1.Request, error) {
 	set, err := c.namedSet(ctx, args[0])
+	if err != nil {
+		return nil, "", err
+	}
+	daemonSet, err := c.readDaemonSet(ctx, set)
 	if err == nil {
-		set, err = c.awaitSet(ctx, set, observed)
+		set, err = c.awaitSet(ctx, set, func(set *v1alpha1.IngressDaemonSet) bool {
+			return observed(set) && set.Status.ObservedWorkloadGeneration >= daemonSet.Generation()
+		})
 	}
 	if err != nil {
 		return nil, "", err

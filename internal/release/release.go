@@ -70,7 +70,7 @@ func (r *Release) followSpec() {
 		status.ProvenRevision, status.MayDropPorts, status.FailedRevision, status.Failure, status.Canary = "", "", "", nil, nil
 		status.Handover = v1alpha1.HandoverStatus{}
 	}
-	if status.Halt != nil && status.Halt.Generation != r.Set.Generation {
+	if status.Halt != nil && (status.Halt.Generation != r.Set.Generation || status.ObservedWorkloadGeneration != r.DaemonSet.Generation()) {
 		status.Halt = nil
 	}
 }

@@ -27,6 +27,8 @@ func (n *Node) NoHandover() string {
 		return "its pod is of no known revision"
 	case !n.HasOwnReadyPod():
 		return "it has no ready pod"
+	case n.withheld():
+		return "its pod fails spec.verify"
 	case !r.HandsOver(n.Running) || !r.HandsOver(n.Target):
 		return "the revisions hold the node's ports in different ways"
 	}

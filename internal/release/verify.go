@@ -61,9 +61,24 @@ func (n *Node) verifies() bool {
 	return len(n.release.Spec.Verify) > 0 && n.hasChecker() && n.Running != nil && n.Running.Name() == n.unproven()
 }
 
+// withheld reports whether the checker keeps the node out for a pod that fails spec.verify, of a revision that the user's
+// DaemonSet has since left. Such a pod may have come outside any rollout, and must not be let in because of the undo.
+func (n *Node) withheld() bool {
+	report, r := n.LastReport(), n.release
+	if report.VerifyFailure == nil || report.Verdict == v1alpha1.VerdictServing || n.IngressNode.Spec.Verify == nil {
+		return false
+	}
+	asked := n.IngressNode.Spec.Verify
+	return asked.TemplateHash != "" && asked.Revision != r.Status.UpdateRevision && asked.Revision != r.Status.CurrentRevision &&
+		slices.ContainsFunc(n.Pods, func(pod *corev1.Pod) bool { return model.Live(pod) && model.TemplateHash(pod) == asked.TemplateHash })
+}
+
 // Verification returns what the node's checker should ask, from when a revision is on its way to the node, or nil.
 // written is the template that the node is being given, if any.
 func (n *Node) Verification(written *revision.Variant) *v1alpha1.Verification {
+	if n.withheld() {
+		return n.IngressNode.Spec.Verify
+	}
 	r, name := n.release, n.unproven()
 	if name == "" && r.Changing() && written.Name() == r.Status.UpdateRevision {
 		name = written.Name()

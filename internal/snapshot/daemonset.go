@@ -36,28 +36,47 @@ func (r Reader) DaemonSet(ctx context.Context, set *v1alpha1.IngressDaemonSet) (
 		}
 	}
 	found.Pods = slices.DeleteFunc(found.Pods, func(pod *corev1.Pod) bool { return !found.Makes(pod) })
+	return found, r.readTemplates(ctx, found, set.Status.FailedRevision != "")
+}
+
+// readTemplates asks for the revisions of the pods by their usual names, which is far cheaper than a list. It lists them
+// if all are wanted, or if the DaemonSet has adopted one under another name.
+func (r Reader) readTemplates(ctx context.Context, found *model.DaemonSet, all bool) error {
+	object := found.Object
 	for _, pod := range found.Pods {
 		hash := model.TemplateHash(pod)
 		if _, lookedUp := found.Revisions[hash]; lookedUp {
 			continue
 		}
 		found.Revisions[hash] = &appsv1.ControllerRevision{}
-		if err := r.Live.Get(ctx, client.ObjectKey{Namespace: set.Namespace, Name: object.Name + "-" + hash}, found.Revisions[hash]); apierrors.IsNotFound(err) {
-			found.Revisions[hash] = nil
+		if err := r.Live.Get(ctx, client.ObjectKey{Namespace: object.Namespace, Name: object.Name + "-" + hash}, found.Revisions[hash]); apierrors.IsNotFound(err) {
+			found.Revisions[hash], all = nil, true
 		} else if err != nil {
-			return nil, err
+			return err
 		}
 	}
-	return found, nil
+	if !all {
+		return nil
+	}
+	var list appsv1.ControllerRevisionList
+	err := r.listSelected(ctx, object, &list)
+	for i := range list.Items {
+		found.Revisions[list.Items[i].Labels[appsv1.DefaultDaemonSetUniqueLabelKey]] = &list.Items[i]
+	}
+	return err
+}
+
+func (r Reader) listSelected(ctx context.Context, daemonSet *appsv1.DaemonSet, list client.ObjectList, options ...client.ListOption) error {
+	selector, err := metav1.LabelSelectorAsSelector(daemonSet.Spec.Selector)
+	if err != nil {
+		return err
+	}
+	return r.Live.List(ctx, list, append(options, client.InNamespace(daemonSet.Namespace), client.MatchingLabelsSelector{Selector: selector})...)
 }
 
 func (r Reader) selectedPods(ctx context.Context, daemonSet *appsv1.DaemonSet, options ...client.ListOption) ([]*corev1.Pod, error) {
-	selector, err := metav1.LabelSelectorAsSelector(daemonSet.Spec.Selector)
-	if err != nil {
-		return nil, err
-	}
 	var list corev1.PodList
-	err = r.Live.List(ctx, &list, append(options, client.InNamespace(daemonSet.Namespace), client.MatchingLabelsSelector{Selector: selector})...)
+	err := r.listSelected(ctx, daemonSet, &list, options...)
 	pods := make([]*corev1.Pod, len(list.Items))
 	for i := range list.Items {
 		pods[i] = &list.Items[i]

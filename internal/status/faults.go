@@ -3,6 +3,7 @@ package status
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -81,13 +82,35 @@ func brokenChecker(r *release.Release, n *release.Node) *State {
 		return nil
 	}
 	// A checker that is gone leaves no time behind, but it was well for as long as the set was Ready.
-	if ready := meta.FindStatusCondition(r.Status.Conditions, v1alpha1.ConditionReady); ready == nil || ready.Status == metav1.ConditionTrue {
-		since = r.Now
-	} else {
-		since = alarm.Latest(since, ready.LastTransitionTime.Time, n.IngressNode.CreationTimestamp.Time)
-	}
-	if r.Reached(since.Add(gate.CheckerPatience)) {
+	if since = alarm.Latest(since, notReadySince(r), n.IngressNode.CreationTimestamp.Time); r.Reached(since.Add(gate.CheckerPatience)) {
 		return broken("no health checker is up; ")
+	}
+	return nil
+}
+
+func notReadySince(r *release.Release) time.Time {
+	if ready := meta.FindStatusCondition(r.Status.Conditions, v1alpha1.ConditionReady); ready != nil && ready.Status != metav1.ConditionTrue {
+		return ready.LastTransitionTime.Time
+	}
+	return r.Now
+}
+
+// missingDaemonPod reports a node to which the user's DaemonSet gives no pod. A DaemonSet has no condition for that.
+func missingDaemonPod(r *release.Release, n *release.Node) *State {
+	if r.DaemonSet.Generation() == 0 || n.InFlight() || slices.ContainsFunc(n.Pods, model.Live) {
+		return nil
+	}
+	if pod := n.Workload.OldPod(); pod != nil {
+		if w := n.Workload.AwaitExit(n.Name + ": pod " + pod.Name + " has yet to exit"); w.Blocks() {
+			return stalled(w.Stall(), w.Advised().Message)
+		}
+		r.Clock.Set(pod.DeletionTimestamp.Add(r.Spec.ProgressDeadline()))
+		return nil
+	}
+	if object := r.DaemonSet.Object; r.Reached(notReadySince(r).Add(r.Spec.ProgressDeadline())) {
+		if answer, _ := r.Ask(model.Question{ID: "warning/" + string(object.UID), Warning: &object.ObjectMeta}); answer.Message != "" {
+			return stalled(v1alpha1.ReasonPodsNotReady, fmt.Sprintf("%s: the DaemonSet %s makes no pod; mend what Kubernetes reports: %s", n.Name, object.Name, answer.Message))
+		}
 	}
 	return nil
 }

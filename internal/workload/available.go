@@ -67,7 +67,7 @@ func (w Workload) WarningAbout(pod *corev1.Pod) string {
 	if !model.SettingUp(pod) || !w.draft.Reached(pod.CreationTimestamp.Add(setupPatience)) {
 		return ""
 	}
-	answer, _ := w.draft.Ask(model.Question{ID: "warning/" + string(pod.UID), Warning: pod})
+	answer, _ := w.draft.Ask(model.Question{ID: "warning/" + string(pod.UID), Warning: &pod.ObjectMeta})
 	return answer.Message
 }
 

@@ -1,9 +1,11 @@
 package sim
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -67,9 +69,9 @@ func (p *post) syncDaemon() {
 	template, stored := daemonSet.Spec.Template.DeepCopy(), &appsv1.ControllerRevision{Revision: daemonSet.Generation}
 	stored.Data.Raw, _ = json.Marshal(map[string]any{"spec": map[string]any{"template": template}})
 	hash := v1alpha1.Hash(string(stored.Data.Raw))
-	stored.Name, stored.Namespace = p.name+"-"+hash+"d", namespace
-	w.must(client.IgnoreAlreadyExists(w.api.create(stored)))
 	template.Labels[appsv1.DefaultDaemonSetUniqueLabelKey] = hash + "d"
+	stored.Name, stored.Namespace, stored.Labels = cmp.Or(p.formerName, p.name)+"-"+hash+"d", namespace, template.Labels
+	w.must(client.IgnoreAlreadyExists(w.api.create(stored)))
 	template.Spec.Affinity = &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{RequiredDuringSchedulingIgnoredDuringExecution: &corev1.NodeSelector{
 		NodeSelectorTerms: []corev1.NodeSelectorTerm{{MatchFields: []corev1.NodeSelectorRequirement{{Values: []string{node.Name}}}}},
 	}}}
@@ -208,4 +210,43 @@ func TestDeletedSetKeepsAHealthPortThatIsStillProbed(t *testing.T) {
 	assert.True(t, e.stalled(v1alpha1.ReasonHealthPortProbed)(), e.message())
 	assert.Contains(t, e.message(), fmt.Sprint("still probes port ", e.healthPort))
 	w.requireCleanExit()
+}
+
+func TestDaemonSetThatHasAdoptedItsRevisionsIsNotRestarted(t *testing.T) {
+	w, e := story(t, 1, behind(httpCheck), func(e *edge) { e.formerName = "old" }, keeping)
+	assert.NotContains(t, strings.Join(w.transcript, "\n"), "Detaching")
+	e.timeRollout()
+}
+
+func TestUndoLetsNoPodInThatFailsVerify(t *testing.T) {
+	w, e := story(t, 1, behind(httpCheck), verifying, keeping)
+	e.release(wrong)
+	w.await("the revision fails", e.stalled(v1alpha1.ReasonRevisionFailed))
+	w.machines[3].suffer("has its pods deleted")
+	w.run(2 * aftermath)
+	e.spec.Paused = true
+	e.releaseImage("works:0")
+	w.run(2 * aftermath)
+	assert.False(t, e.posts["node-4"].in())
+	e.spec.Paused = false
+	e.apply("resumed")
+	e.awaitServing(6)
+}
+
+func TestDaemonSetsPodThatNeverExitsStallsTheSet(t *testing.T) {
+	w, e := story(t, 1, behind(httpCheck), keeping)
+	w.machines[0].exitDelay = time.Hour
+	w.machines[0].suffer("has its pods deleted")
+	w.await("it stalls", e.stalled(v1alpha1.ReasonPodsNotReady))
+	assert.Contains(t, e.message(), "see its finalizers")
+}
+
+func TestSetThatIsDeletedInMidUpdateLeavesEveryNodeWithItsDriver(t *testing.T) {
+	w, e := story(t, 1, behind(driver), keeping)
+	e.release(works)
+	e.awaitPhase(v1alpha1.NodeUpdating)
+	e.delete()
+	w.await("the set is gone", func() bool { return e.set() == nil })
+	w.run(aftermath)
+	assert.Len(t, e.serving(""), 6)
 }

@@ -36,6 +36,8 @@ type edge struct {
 	clientsGone bool
 	// keeps means that the template is in a DaemonSet of the user's, and guarded that it has the exit guard there.
 	keeps, guarded bool
+	// formerName, if set, is that of an earlier DaemonSet, whose revisions this one has adopted.
+	formerName string
 	// narrowed and portHeld mean that the template has a selector, or lacks a port, which must not take effect.
 	narrowed, portHeld bool
 	// widestBudget and widestCanary are the most that the spec has allowed: nodes in flight outlast an edit.

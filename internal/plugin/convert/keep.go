@@ -26,6 +26,17 @@ func (w *workload) onDelete(document *unstructured.Unstructured, live bool) *uns
 	return document
 }
 
+// keptBy returns the set that rolls the DaemonSet already, or nil. The guard's address follows from that one's name.
+func (w *workload) keptBy(sets []v1alpha1.IngressDaemonSet) *v1alpha1.IngressDaemonSet {
+	for i := range sets {
+		if ref := sets[i].Spec.WorkloadRef; ref != nil && ref.Name == w.Name && sets[i].Namespace == w.Namespace {
+			w.note("the set %s rolls it already", sets[i].Name)
+			return &sets[i]
+		}
+	}
+	return nil
+}
+
 // noteExitGuard gives the guard as a patch and does not apply it, since a changed template would restart every pod.
 func (w *workload) noteExitGuard(set *v1alpha1.IngressDaemonSet, secret string) {
 	const risk = "a pod that someone else deletes can lose requests"

@@ -1,6 +1,7 @@
 package convert
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -52,7 +53,7 @@ func (w *workload) toSet(healthPort int32, options Options) (*unstructured.Unstr
 		return nil, fmt.Errorf("--spec: %w", err)
 	}
 	if options.Keep {
-		w.noteExitGuard(set, options.Secret)
+		w.noteExitGuard(cmp.Or(w.keptBy(options.Sets), set), options.Secret)
 	}
 	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(set)
 	delete(fields, "status")
