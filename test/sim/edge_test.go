@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -107,7 +108,8 @@ func (e *edge) rolling() *v1alpha1.RollingUpdate { return &e.spec.UpdateStrategy
 func (e *edge) isProxy(pod *corev1.Pod) bool { return pod.Labels["app"] == e.name && !e.isStandIn(pod) }
 
 func (e *edge) owns(object client.Object) bool {
-	return object.GetLabels()[v1alpha1.SetLabel] == e.name || object.GetLabels()["app"] == e.name || object.GetName() == e.name
+	_, isDaemonSet := object.(*appsv1.DaemonSet)
+	return object.GetLabels()[v1alpha1.SetLabel] == e.name || object.GetLabels()["app"] == e.name || isDaemonSet && object.GetName() == e.name
 }
 
 // apply does what "kubectl apply" does with the user's spec.

@@ -10,7 +10,6 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/model"
@@ -185,7 +184,11 @@ func TestOrphanedPodsServeOnAndAreTakenBackWithNoRestart(t *testing.T) {
 	e.orphanAndReapply()
 	e.awaitServing(6)
 	assert.Equal(t, pods, all(w, model.Live))
-	assert.False(t, slices.ContainsFunc(w.api.everything(), func(object client.Object) bool { return e.owns(object) && len(object.GetOwnerReferences()) == 0 }))
+	for _, object := range w.api.everything() {
+		if e.owns(object) {
+			assert.NotEmpty(t, object.GetOwnerReferences(), "%T %s", object, object.GetName())
+		}
+	}
 }
 
 func TestDeletingASetTakesItsNodesOutBeforeItsPods(t *testing.T) {
