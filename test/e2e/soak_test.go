@@ -100,7 +100,6 @@ func (s *soak) deleteStandIn(node v1alpha1.NodeStatus) (landed bool) {
 			landed = true
 		}
 	}
-	s.await(lab.Serves(s.lb, s.Nodes))
 	return landed
 }
 
@@ -164,6 +163,9 @@ func runSoak(scenario *scenario, out int, drawFaults func(*rand.Rand) []fault) {
 				require.GreaterOrEqual(t, len(low.Serving), len(s.Nodes)-out-fault.alsoOut, "fewest nodes: %s", low)
 				if hit {
 					landed[fault.name]++
+				}
+				if out == 0 {
+					s.await(lab.Serves(lb, s.Nodes)) // The next fault must not be charged with this one's node.
 				}
 			}
 			require.Positive(t, landed[fault.name], "%q misses every time", fault.name)
@@ -296,7 +298,7 @@ func (s *soak) killChecker(node v1alpha1.NodeStatus) bool {
 		if err := s.Refresh(ctx, checker); err != nil {
 			return err
 		}
-		if status := checker.Status.ContainerStatuses[0]; status.ContainerID == killed || status.State.Running == nil {
+		if status := checker.Status.ContainerStatuses[0]; status.ContainerID == killed || !status.Ready {
 			return fmt.Errorf("the checker of %s has not restarted", node.Name)
 		}
 		return nil
