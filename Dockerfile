@@ -1,5 +1,5 @@
 # The same image as `make dist` writes. Build it with BuildKit, which keeps the file capability across COPY.
-FROM --platform=$BUILDPLATFORM golang:1.26 AS build
+FROM --platform=$BUILDPLATFORM golang:1.27 AS build
 RUN apt-get update && apt-get install -y --no-install-recommends libcap2-bin
 WORKDIR /src
 COPY go.mod go.sum ./

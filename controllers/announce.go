@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
@@ -74,6 +73,6 @@ func (r *Reconciler) announce(ctx context.Context, set *v1alpha1.IngressDaemonSe
 
 // nodeEvent names the node as the related object, or the recorder would fold all the nodes' events into one.
 func (r *Reconciler) nodeEvent(set *v1alpha1.IngressDaemonSet, entry *v1alpha1.NodeStatus, reason, format string, args ...any) {
-	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: entry.Name, UID: entry.UID}}
+	node := &corev1.Node{Name: entry.Name, UID: entry.UID}
 	r.Events.Eventf(set, node, corev1.EventTypeNormal, reason, string(entry.Cause), format, args...)
 }

@@ -31,7 +31,7 @@ type EvictionScope struct {
 // Setup makes the scope follow the sets.
 func (s *EvictionScope) Setup(mgr ctrl.Manager) error {
 	toWebhook := handler.EnqueueRequestsFromMapFunc(func(context.Context, client.Object) []reconcile.Request {
-		return []reconcile.Request{{NamespacedName: client.ObjectKey{Name: s.Webhook}}}
+		return []reconcile.Request{{Name: s.Webhook}}
 	})
 	return ctrl.NewControllerManagedBy(mgr).Named("eviction-scope").
 		Watches(&admissionv1.ValidatingWebhookConfiguration{}, toWebhook).

@@ -125,7 +125,7 @@ func (r *Reconciler) Setup(mgr ctrl.Manager) error {
 
 // owningSet goes by label and not by owner, which a pod or an orphaned child does not name.
 func owningSet(_ context.Context, child client.Object) []reconcile.Request {
-	return []reconcile.Request{{NamespacedName: client.ObjectKey{Namespace: child.GetNamespace(), Name: child.GetLabels()[v1alpha1.SetLabel]}}}
+	return []reconcile.Request{{Namespace: child.GetNamespace(), Name: child.GetLabels()[v1alpha1.SetLabel]}}
 }
 
 // everySet includes, for a Node, sets that are gone but have marks on it.
@@ -141,7 +141,7 @@ func (r *Reconciler) everySet(ctx context.Context, changed client.Object) []reco
 	if node, ok := changed.(*corev1.Node); ok {
 		for _, owner := range model.MarkOwners(node) {
 			if namespace, name, err := toolscache.SplitMetaNamespaceKey(owner); err == nil && namespace != "" && name != "" {
-				requests = append(requests, reconcile.Request{NamespacedName: client.ObjectKey{Namespace: namespace, Name: name}})
+				requests = append(requests, reconcile.Request{Namespace: namespace, Name: name})
 			}
 		}
 	}

@@ -14,7 +14,6 @@ set -euo pipefail
 KUBERNETES_VERSION=${KUBERNETES_VERSION:-1.34.3}
 TRAEFIK_VERSION=3.7.1
 HELM_VERSION=4.2.0
-GOLANGCI_LINT_VERSION=2.12.2
 ACTIONLINT_VERSION=1.7.12
 PROMETHEUS_VERSION=2.42.0
 
@@ -28,7 +27,7 @@ die() { say "$@"; exit 1; }
 have() { command -v "$1" >/dev/null; }
 as_root() { if ((EUID == 0)); then "$@"; else sudo "$@"; fi; }
 
-have go || die "install Go 1.26, and put it on the PATH"
+have go || die "install Go 1.27, and put it on the PATH"
 platform=$(go env GOHOSTOS)/$(go env GOHOSTARCH)
 
 # link_from_conda PROGRAM PACKAGE VERSION
@@ -148,12 +147,8 @@ actionlint() {
   GOBIN=$bin CGO_ENABLED=0 go install "github.com/rhysd/actionlint/cmd/actionlint@v$ACTIONLINT_VERSION"
 }
 
-# Building it takes minutes. One that is on the PATH may have been built with too old a Go to read this code.
-golangci-lint() {
-  if [[ -x $bin/golangci-lint ]] || link_from_conda golangci-lint golangci-lint "$GOLANGCI_LINT_VERSION"; then return; fi
-  say "building golangci-lint from its Go module into bin/ (some minutes)"
-  CGO_ENABLED=0 go build -C "$root/tools/golangci-lint" -o "$bin/golangci-lint" github.com/golangci/golangci-lint/v2/cmd/golangci-lint
-}
+# One that comes ready made may have been built with too old a Go to read this code.
+golangci-lint() { build_tool golangci-lint golangci-lint github.com/golangci/golangci-lint/v2/cmd/golangci-lint; }
 
 # unpack_from_debian PROGRAM PACKAGE takes one program out of a package, which needs no root. It keeps its own package
 # lists, since the system's may be missing or stale.

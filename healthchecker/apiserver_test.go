@@ -78,10 +78,8 @@ func (a *apiServer) edit(change func(*v1alpha1.IngressNodeSpec)) {
 	defer a.mutex.Unlock()
 	if a.node == nil {
 		a.node = &v1alpha1.IngressNode{
-			TypeMeta: metav1.TypeMeta{APIVersion: v1alpha1.GroupVersion.String(), Kind: "IngressNode"},
-			ObjectMeta: metav1.ObjectMeta{
-				Name: v1alpha1.IngressNodeName(testSet, testNode), Namespace: testNamespace, UID: types.UID(strconv.Itoa(len(a.events))),
-			},
+			APIVersion: v1alpha1.GroupVersion.String(), Kind: "IngressNode",
+			Name: v1alpha1.IngressNodeName(testSet, testNode), Namespace: testNamespace, UID: types.UID(strconv.Itoa(len(a.events))),
 			Spec: v1alpha1.IngressNodeSpec{NodeName: testNode, Attached: true, UnhealthyThreshold: 3, HealthyThreshold: 2},
 		}
 	}
@@ -101,10 +99,8 @@ func (a *apiServer) setPod(ready corev1.ConditionStatus, ip string) {
 	a.mutex.Lock()
 	defer a.mutex.Unlock()
 	a.pod = &corev1.Pod{
-		TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Pod"},
-		ObjectMeta: metav1.ObjectMeta{
-			Name: "proxy", Labels: map[string]string{v1alpha1.SetLabel: testSet, v1alpha1.ComponentLabel: v1alpha1.ComponentProxy},
-		},
+		APIVersion: "v1", Kind: "Pod",
+		Name: "proxy", Labels: map[string]string{v1alpha1.SetLabel: testSet, v1alpha1.ComponentLabel: v1alpha1.ComponentProxy},
 		Status: corev1.PodStatus{
 			Conditions: []corev1.PodCondition{{Type: corev1.ContainersReady, Status: ready}}, PodIPs: []corev1.PodIP{{IP: ip}},
 		},

@@ -104,9 +104,9 @@ func slimNode(node *v1alpha1.IngressNode) *v1alpha1.IngressNode {
 
 func slimPod(pod *corev1.Pod) *corev1.Pod {
 	slim := &corev1.Pod{
-		ObjectMeta: metav1.ObjectMeta{Name: pod.Name, UID: pod.UID, Labels: pod.Labels, DeletionTimestamp: pod.DeletionTimestamp},
-		Spec:       corev1.PodSpec{HostNetwork: pod.Spec.HostNetwork},
-		Status:     corev1.PodStatus{Phase: pod.Status.Phase, Conditions: pod.Status.Conditions, PodIPs: pod.Status.PodIPs},
+		Name: pod.Name, UID: pod.UID, Labels: pod.Labels, DeletionTimestamp: pod.DeletionTimestamp,
+		Spec:   corev1.PodSpec{HostNetwork: pod.Spec.HostNetwork},
+		Status: corev1.PodStatus{Phase: pod.Status.Phase, Conditions: pod.Status.Conditions, PodIPs: pod.Status.PodIPs},
 	}
 	// Any DaemonSet's pod may be that of a workloadRef.
 	owner, component := metav1.GetControllerOfNoCopy(pod), pod.Labels[v1alpha1.ComponentLabel]

@@ -7,12 +7,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"k8s.io/apimachinery/pkg/util/intstr"
-	"k8s.io/utils/ptr"
 )
 
 func TestABudgetRoundsDownToAtLeastOneNode(t *testing.T) {
 	for amount, want := range map[string]int{"0": 1, "1%": 1, "25%": 2, "100%": 11, "3": 3} {
-		parsed := ptr.To(intstr.Parse(amount))
+		parsed := new(intstr.Parse(amount))
 		for _, rolling := range []RollingUpdate{{MaxUnavailableNodes: parsed}, {MaxDegradedNodes: parsed}} {
 			assert.Equal(t, want, rolling.Budget(11), amount)
 			assert.Equal(t, amount != "0", rolling.AsksForDetach() || rolling.AsksForInPlace(), amount)
@@ -27,7 +26,7 @@ func TestTheFloorIsHalfTheNodesRoundedDown(t *testing.T) {
 }
 
 func TestPodLimitsRoundAsADeploymentsDo(t *testing.T) {
-	half := ptr.To(intstr.FromString("50%"))
+	half := new(intstr.FromString("50%"))
 	unavailable, surge := (&RollingUpdate{MaxUnavailablePodsPerNodes: half, MaxSurgedPodsPerNode: half}).PodLimits(3)
 	assert.Equal(t, []int{1, 2}, []int{unavailable, surge})
 }

@@ -1012,6 +1012,8 @@ spec:
                                 type: object
                               type: array
                               x-kubernetes-list-type: atomic
+                            hostCgroupNamespace:
+                              type: boolean
                             image:
                               type: string
                             imagePullPolicy:
@@ -1436,6 +1438,14 @@ spec:
                                       type: array
                                       x-kubernetes-list-type: atomic
                                   type: object
+                                cgroupOptions:
+                                  properties:
+                                    mountMode:
+                                      enum:
+                                      - ReadOnly
+                                      - ReadWrite
+                                      type: string
+                                  type: object
                                 privileged:
                                   type: boolean
                                 procMount:
@@ -1465,6 +1475,27 @@ spec:
                                   properties:
                                     localhostProfile:
                                       type: string
+                                    oci:
+                                      properties:
+                                        baseProfile:
+                                          properties:
+                                            localhostProfile:
+                                              type: string
+                                            type:
+                                              enum:
+                                              - Localhost
+                                              - RuntimeDefault
+                                              minLength: 1
+                                              type: string
+                                          required:
+                                          - type
+                                          type: object
+                                        ref:
+                                          minLength: 1
+                                          type: string
+                                      required:
+                                      - ref
+                                      type: object
                                     type:
                                       type: string
                                   required:
@@ -1783,6 +1814,8 @@ spec:
                                 type: object
                               type: array
                               x-kubernetes-list-type: atomic
+                            hostCgroupNamespace:
+                              type: boolean
                             image:
                               type: string
                             imagePullPolicy:
@@ -2206,6 +2239,14 @@ spec:
                                       type: array
                                       x-kubernetes-list-type: atomic
                                   type: object
+                                cgroupOptions:
+                                  properties:
+                                    mountMode:
+                                      enum:
+                                      - ReadOnly
+                                      - ReadWrite
+                                      type: string
+                                  type: object
                                 privileged:
                                   type: boolean
                                 procMount:
@@ -2235,6 +2276,27 @@ spec:
                                   properties:
                                     localhostProfile:
                                       type: string
+                                    oci:
+                                      properties:
+                                        baseProfile:
+                                          properties:
+                                            localhostProfile:
+                                              type: string
+                                            type:
+                                              enum:
+                                              - Localhost
+                                              - RuntimeDefault
+                                              minLength: 1
+                                              type: string
+                                          required:
+                                          - type
+                                          type: object
+                                        ref:
+                                          minLength: 1
+                                          type: string
+                                      required:
+                                      - ref
+                                      type: object
                                     type:
                                       type: string
                                   required:
@@ -2588,6 +2650,8 @@ spec:
                                 type: object
                               type: array
                               x-kubernetes-list-type: atomic
+                            hostCgroupNamespace:
+                              type: boolean
                             image:
                               type: string
                             imagePullPolicy:
@@ -3011,6 +3075,14 @@ spec:
                                       type: array
                                       x-kubernetes-list-type: atomic
                                   type: object
+                                cgroupOptions:
+                                  properties:
+                                    mountMode:
+                                      enum:
+                                      - ReadOnly
+                                      - ReadWrite
+                                      type: string
+                                  type: object
                                 privileged:
                                   type: boolean
                                 procMount:
@@ -3040,6 +3112,27 @@ spec:
                                   properties:
                                     localhostProfile:
                                       type: string
+                                    oci:
+                                      properties:
+                                        baseProfile:
+                                          properties:
+                                            localhostProfile:
+                                              type: string
+                                            type:
+                                              enum:
+                                              - Localhost
+                                              - RuntimeDefault
+                                              minLength: 1
+                                              type: string
+                                          required:
+                                          - type
+                                          type: object
+                                        ref:
+                                          minLength: 1
+                                          type: string
+                                      required:
+                                      - ref
+                                      type: object
                                     type:
                                       type: string
                                   required:
@@ -3228,6 +3321,11 @@ spec:
                           pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                           x-kubernetes-int-or-string: true
                         type: object
+                      podNetwork:
+                        enum:
+                        - Default
+                        - Isolated
+                        type: string
                       preemptionPolicy:
                         type: string
                       priority:
@@ -3358,6 +3456,27 @@ spec:
                             properties:
                               localhostProfile:
                                 type: string
+                              oci:
+                                properties:
+                                  baseProfile:
+                                    properties:
+                                      localhostProfile:
+                                        type: string
+                                      type:
+                                        enum:
+                                        - Localhost
+                                        - RuntimeDefault
+                                        minLength: 1
+                                        type: string
+                                    required:
+                                    - type
+                                    type: object
+                                  ref:
+                                    minLength: 1
+                                    type: string
+                                required:
+                                - ref
+                                type: object
                               type:
                                 type: string
                             required:
@@ -3811,6 +3930,8 @@ spec:
                                   required:
                                   - spec
                                   type: object
+                              required:
+                              - volumeClaimTemplate
                               type: object
                             fc:
                               properties:
@@ -3950,7 +4071,6 @@ spec:
                                   type: string
                               required:
                               - iqn
-                              - lun
                               - targetPortal
                               type: object
                             name:
@@ -4277,8 +4397,8 @@ spec:
                                   type: string
                               required:
                               - gateway
-                              - secretRef
                               - system
+                              - volumeName
                               type: object
                             secret:
                               properties:
@@ -4329,6 +4449,8 @@ spec:
                                   type: string
                                 volumeNamespace:
                                   type: string
+                              required:
+                              - volumeName
                               type: object
                             vsphereVolume:
                               properties:
@@ -4822,6 +4944,7 @@ spec:
                       format: date-time
                       type: string
                     message:
+                      default: ""
                       description: |-
                         message is a human readable message indicating details about the transition.
                         This may be an empty string.
@@ -4860,7 +4983,6 @@ spec:
                       type: string
                   required:
                   - lastTransitionTime
-                  - message
                   - reason
                   - status
                   - type

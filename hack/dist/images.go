@@ -53,7 +53,7 @@ func (r release) packImages(out files) ([]mutate.IndexAddendum, error) {
 		if p.arch == r.arch {
 			out["image.tar"] = archive.Bytes()
 		}
-		images = append(images, mutate.IndexAddendum{Add: built, Descriptor: v1.Descriptor{Platform: &v1.Platform{OS: p.os, Architecture: p.arch}}})
+		images = append(images, mutate.IndexAddendum{Add: built, Platform: &v1.Platform{OS: p.os, Architecture: p.arch}})
 	}
 	return images, nil
 }

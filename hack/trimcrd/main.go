@@ -6,7 +6,7 @@ import (
 	"log"
 	"os"
 
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	apiextensionsv1 "k8s.io/apiextensions-api/pkg/apis/apiextensions/v1"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/yaml"
 )
@@ -57,7 +57,7 @@ func trim(path string) error {
 
 // allowRepeats lets a list repeat a key, as the API server lets it in a DaemonSet, and as charts do.
 func allowRepeats(container *schema, list string) {
-	edit(container, func(s *schema) { s.XListType, s.XListMapKeys = ptr.To("atomic"), nil }, list)
+	edit(container, func(s *schema) { s.XListType, s.XListMapKeys = new("atomic"), nil }, list)
 }
 
 func edit(parent *schema, change func(*schema), path ...string) {

@@ -12,7 +12,7 @@ import (
 
 func TestWhatCountsAsTraffic(t *testing.T) {
 	a := aim{
-		Scope: Scope{TrafficPorts: []Port{{443, syscall.IPPROTO_TCP}}, PodIPs: []netip.Addr{netip.MustParseAddr("10.1.0.5")}},
+		TrafficPorts: []Port{{443, syscall.IPPROTO_TCP}}, PodIPs: []netip.Addr{netip.MustParseAddr("10.1.0.5")},
 		local: []netip.Prefix{netip.MustParsePrefix("192.0.2.1/32"), netip.MustParsePrefix("203.0.113.9/32")},
 	}
 	for name, c := range map[string]struct {

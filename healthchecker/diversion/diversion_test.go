@@ -29,9 +29,9 @@ var (
 const nodeAt, ownAt, standInAt = "192.0.2.1:80", "10.0.0.1:8080", "10.0.0.2:8080"
 
 func pod(name, at string, changes ...func(*corev1.Pod)) *corev1.Pod {
-	p := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: name, UID: types.UID(name), Annotations: map[string]string{
+	p := &corev1.Pod{Name: name, UID: types.UID(name), Annotations: map[string]string{
 		v1alpha1.ExitGuardAnnotation: name, v1alpha1.ExitGuardSecondsAnnotation: "90",
-	}}}
+	}}
 	p.Status.PodIPs = []corev1.PodIP{{IP: netip.MustParseAddrPort(at).Addr().String()}}
 	p.Status.Conditions = []corev1.PodCondition{{Type: corev1.ContainersReady, Status: corev1.ConditionTrue}}
 	for _, change := range changes {

@@ -84,7 +84,7 @@ func TestADialOfTheOldPodSaysNothingOfTheNew(t *testing.T) {
 
 func TestWhichPodsCount(t *testing.T) {
 	pod := func(name string, labels map[string]string) *corev1.Pod {
-		return &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: labels}, Status: corev1.PodStatus{Conditions: []corev1.PodCondition{
+		return &corev1.Pod{Name: name, Labels: labels, Status: corev1.PodStatus{Conditions: []corev1.PodCondition{
 			{Type: corev1.PodReady, Status: corev1.ConditionFalse}, {Type: corev1.ContainersReady, Status: corev1.ConditionTrue},
 		}}}
 	}

@@ -44,7 +44,7 @@ func (held ports) assign(spec *v1alpha1.IngressNodeSpec) (changed []int32) {
 	}
 	for _, number := range append(slices.Clone(spec.HealthPorts), spec.AgentPort) {
 		if agent := number == spec.AgentPort; number != 0 && (held[number] == nil || held[number].Agent != agent) {
-			held[number], changed = &port{Port: Port{Number: number, Agent: agent}}, append(changed, number)
+			held[number], changed = &port{Number: number, Agent: agent}, append(changed, number)
 		} else if number != 0 {
 			held[number].retired = false
 		}

@@ -102,11 +102,11 @@ func (s *Server) Recall(probers []v1alpha1.Prober, held []Port, unbroken bool, n
 			continue
 		}
 		if s.ports[known.Port] == nil {
-			s.ports[known.Port] = &port{Port: Port{Number: known.Port, Agent: known.Protocol == v1alpha1.ProbeAgent}, retired: true}
+			s.ports[known.Port] = &port{Number: known.Port, Agent: known.Protocol == v1alpha1.ProbeAgent, retired: true}
 		}
 		interval := max(time.Duration(known.IntervalMilliseconds)*time.Millisecond, shortestInterval)
 		p := &prober{
-			proberKey: key, timing: timing{last: now, gaps: []time.Duration{interval}, reported: interval},
+			proberKey: key, last: now, gaps: []time.Duration{interval}, reported: interval,
 			established: true, shutOut: s.ports[known.Port].Closed, statedThreshold: known.StatedUnhealthyThreshold, counted: now,
 			spent: maxCount, // A countdown may have been under way.
 		}

@@ -115,7 +115,7 @@ func (s *Server) Reply(call *Call, now time.Time) Answer {
 }
 
 func (s *Server) verdictFor(call *Call, now time.Time) Answer {
-	if s.leftToAgent(&prober{proberKey: proberKey{address: call.from}, view: call.state.view}, now) {
+	if s.leftToAgent(&prober{address: call.from, view: call.state.view}, now) {
 		return Answer{OK: true, Reason: "Detached by the agent check"}
 	}
 	return Answer{OK: s.Serving(), Reason: string(s.verdict)}

@@ -7,7 +7,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/alarm"
@@ -17,8 +16,8 @@ var start = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
 
 func podOf(revision string) []*corev1.Pod {
 	return []*corev1.Pod{{
-		ObjectMeta: metav1.ObjectMeta{Name: "pod-" + revision, Annotations: map[string]string{v1alpha1.RevisionAnnotation: revision}},
-		Status:     corev1.PodStatus{PodIPs: []corev1.PodIP{{IP: "10.0.0.1"}}},
+		Name: "pod-" + revision, Annotations: map[string]string{v1alpha1.RevisionAnnotation: revision},
+		Status: corev1.PodStatus{PodIPs: []corev1.PodIP{{IP: "10.0.0.1"}}},
 	}}
 }
 

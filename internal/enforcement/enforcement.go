@@ -16,7 +16,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mumoshu/ingress-daemonset-controller/internal/model"
@@ -65,7 +64,7 @@ func MissingPolicies(ctx context.Context, reader client.Reader) (missing []strin
 
 // Evict asks for a pod's eviction as a dry run, which changes nothing.
 func Evict(ctx context.Context, c client.Client, namespace, name string) error {
-	return c.SubResource("eviction").Create(ctx, &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}}, &policyv1.Eviction{}, client.DryRunAll)
+	return c.SubResource("eviction").Create(ctx, &corev1.Pod{Namespace: namespace, Name: name}, &policyv1.Eviction{}, client.DryRunAll)
 }
 
 // Checker is the manager's check.

@@ -14,7 +14,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
@@ -66,7 +65,7 @@ func (d *driver) call(state v1alpha1.BackendState) model.Answer {
 }
 
 func (d *driver) callFor(state v1alpha1.BackendState, known string) model.Answer {
-	node := &v1alpha1.IngressNode{ObjectMeta: metav1.ObjectMeta{Namespace: "ns"}}
+	node := &v1alpha1.IngressNode{Namespace: "ns"}
 	node.Spec.NodeName, node.Spec.Backend = "edge-1", &v1alpha1.Backend{
 		State: state, Address: "192.0.2.1:80", DriverAddress: known, InjectedInfo: map[string]string{"slot": "7"},
 		Driver: v1alpha1.Driver{

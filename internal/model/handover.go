@@ -28,7 +28,7 @@ func (l Limits) QuotaIsTight() bool {
 	for _, quota := range l.Quotas {
 		for name, hard := range quota.Spec.Hard {
 			used, known := quota.Status.Used[name]
-			if twice := used.DeepCopy(); forPods(name) && (!known || !twice.Mul(2) || twice.Cmp(hard) > 0) {
+			if twice := used; forPods(name) && (!known || !twice.Mul(2) || twice.Cmp(hard) > 0) {
 				return true
 			}
 		}

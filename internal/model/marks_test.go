@@ -8,7 +8,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"pgregory.net/rapid"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
@@ -27,7 +26,7 @@ func TestMarksStayWhileNeededAndThenTheNodeIsAsItWas(t *testing.T) {
 	owners := []string{"ns/edge", "ns/edge-2", "other/edge"}
 
 	rapid.Check(t, func(t *rapid.T) {
-		first := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Labels: rapid.MapOf(key, value).Draw(t, "labels"), Annotations: rapid.MapOf(key, value).Draw(t, "annotations")}}
+		first := &corev1.Node{Labels: rapid.MapOf(key, value).Draw(t, "labels"), Annotations: rapid.MapOf(key, value).Draw(t, "annotations")}
 		node, needs := first, map[string][]Mark{}
 		for range rapid.IntRange(1, 12).Draw(t, "steps") {
 			owner := rapid.SampledFrom(owners).Draw(t, "owner")
@@ -70,16 +69,16 @@ func TestWhatSomeoneWritesOverAMarkStays(t *testing.T) {
 }
 
 func TestWhatSomeoneRemovesIsNotBroughtBack(t *testing.T) {
-	node := marked(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{"detach": "theirs"}}}, "ns/edge", Mark{Key: "detach"})
+	node := marked(&corev1.Node{Annotations: map[string]string{"detach": "theirs"}}, "ns/edge", Mark{Key: "detach"})
 	delete(node.Annotations, "detach")
 	assert.Empty(t, marked(node, "ns/edge").Annotations)
 }
 
 func TestRecordsInTheStoredFormatAreUndone(t *testing.T) {
-	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{"l": "true"}, Annotations: map[string]string{
+	node := &corev1.Node{Labels: map[string]string{"l": "true"}, Annotations: map[string]string{
 		"a":                      "ours",
 		v1alpha1.MarksAnnotation: `[{"key":"a","before":"theirs","owners":[{"set":"ns/edge","value":"ours"}]},{"label":true,"key":"l","owners":[{"set":"ns/edge","value":"true"}]}]`,
-	}}}
+	}}
 	assert.Contains(t, MarkOwners(node), "ns/edge")
 	node = marked(node, "ns/edge")
 	assert.Equal(t, map[string]string{"a": "theirs"}, node.Annotations)

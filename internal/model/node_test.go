@@ -27,7 +27,7 @@ func TestWhichNodesHaveADeadlineOrGetNoPod(t *testing.T) {
 		"a deleted Node":       {func(node *corev1.Node) { node.DeletionTimestamp = &metav1.Time{} }, false, false},
 		"Windows":              {func(node *corev1.Node) { node.Labels = map[string]string{corev1.LabelOSStable: "windows"} }, false, false},
 	} {
-		objects := &Objects{Set: &v1alpha1.IngressDaemonSet{}, Nodes: []corev1.Node{{ObjectMeta: metav1.ObjectMeta{Name: "n"}}}}
+		objects := &Objects{Set: &v1alpha1.IngressDaemonSet{}, Nodes: []corev1.Node{{Name: "n"}}}
 		objects.Set.Spec.HealthCheckNodePorts = []int32{10180}
 		c.change(&objects.Nodes[0])
 		n := New(objects, Policy{DeadlineTaints: []string{"example.com/reclaimed"}}).Node("n")

@@ -15,18 +15,18 @@ import (
 )
 
 func setOf(t *testing.T, name string, created int64, spec string) *v1alpha1.IngressDaemonSet {
-	set := &v1alpha1.IngressDaemonSet{ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: name, CreationTimestamp: metav1.NewTime(time.Unix(created, 0))}}
+	set := &v1alpha1.IngressDaemonSet{Namespace: "ns", Name: name, CreationTimestamp: metav1.NewTime(time.Unix(created, 0))}
 	require.NoError(t, yaml.Unmarshal([]byte(spec), &set.Spec))
 	require.Empty(t, set.Spec.Unreadable)
 	return set
 }
 
 func edgeNode(taints ...corev1.Taint) []corev1.Node {
-	return []corev1.Node{{ObjectMeta: metav1.ObjectMeta{Name: "n", Labels: map[string]string{"pool": "edge"}}, Spec: corev1.NodeSpec{Taints: taints}}}
+	return []corev1.Node{{Name: "n", Labels: map[string]string{"pool": "edge"}, Spec: corev1.NodeSpec{Taints: taints}}}
 }
 
 func TestATaintThatStopsNewPodsKeepsANodeThatHasSome(t *testing.T) {
-	deployed := []appsv1.Deployment{{ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{v1alpha1.NodeAnnotation: "n"}}}}
+	deployed := []appsv1.Deployment{{Annotations: map[string]string{v1alpha1.NodeAnnotation: "n"}}}
 	for _, c := range []struct {
 		taint        corev1.Taint
 		joins, stays bool
@@ -97,7 +97,7 @@ func TestTheLastMatchingOverrideSetsThePodCount(t *testing.T) {
 }
 
 func TestAReportOfAnEarlierGenerationIsNoEvidence(t *testing.T) {
-	node := &Node{IngressNode: &v1alpha1.IngressNode{ObjectMeta: metav1.ObjectMeta{Generation: 2}, Status: v1alpha1.IngressNodeStatus{ObservedGeneration: 1}}}
+	node := &Node{IngressNode: &v1alpha1.IngressNode{Generation: 2, Status: v1alpha1.IngressNodeStatus{ObservedGeneration: 1}}}
 	assert.Nil(t, node.Report())
 	node.IngressNode.Status.ObservedGeneration = 2
 	assert.NotNil(t, node.Report())

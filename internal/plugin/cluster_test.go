@@ -15,7 +15,6 @@ import (
 	"github.com/go-logr/logr"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
@@ -61,7 +60,7 @@ func startStage(t *testing.T) *stage {
 func (s *stage) scene(name string, play func(*testing.T, *scene)) {
 	s.t.Run(name, func(t *testing.T) {
 		c := &scene{stage: s, t: t, namespace: name}
-		require.NoError(t, s.Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}))
+		require.NoError(t, s.Create(t.Context(), &corev1.Namespace{Name: name}))
 		require.NoError(t, modeltest.Store(t.Context(), s, name, modeltest.Settled(4)))
 		// It would keep its ports from the next scene's set.
 		t.Cleanup(func() {

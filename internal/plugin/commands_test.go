@@ -142,8 +142,8 @@ func planForeseesTrouble(t *testing.T, c *scene) {
 func planWorksWithFewRights(t *testing.T, c *scene) {
 	named, user := metav1.ObjectMeta{Namespace: c.namespace, Name: "planner"}, []rbacv1.Subject{{Kind: "User", Name: "planner"}}
 	for _, object := range []client.Object{
-		&rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Name: "planner"}, Rules: []rbacv1.PolicyRule{{APIGroups: []string{""}, Resources: []string{"nodes"}, Verbs: []string{"list"}}}},
-		&rbacv1.ClusterRoleBinding{ObjectMeta: metav1.ObjectMeta{Name: "planner"}, Subjects: user, RoleRef: rbacv1.RoleRef{Kind: "ClusterRole", Name: "planner"}},
+		&rbacv1.ClusterRole{Name: "planner", Rules: []rbacv1.PolicyRule{{APIGroups: []string{""}, Resources: []string{"nodes"}, Verbs: []string{"list"}}}},
+		&rbacv1.ClusterRoleBinding{Name: "planner", Subjects: user, RoleRef: rbacv1.RoleRef{Kind: "ClusterRole", Name: "planner"}},
 		&rbacv1.Role{ObjectMeta: named, Rules: []rbacv1.PolicyRule{
 			{APIGroups: []string{v1alpha1.Group}, Resources: []string{"*"}, Verbs: []string{"*"}},
 			{APIGroups: []string{"", "apps"}, Resources: []string{"pods", "deployments", "controllerrevisions"}, Verbs: []string{"list"}},
@@ -222,7 +222,7 @@ func convertedWorkloadsAreAccepted(t *testing.T, c *scene) {
 }
 
 func imagesAndTheirCauseReachTheHistory(t *testing.T, c *scene) {
-	set := &v1alpha1.IngressDaemonSet{ObjectMeta: metav1.ObjectMeta{Namespace: c.namespace, Name: "edge"}}
+	set := &v1alpha1.IngressDaemonSet{Namespace: c.namespace, Name: "edge"}
 	require.NoError(t, c.Patch(t.Context(), set, client.RawPatch(types.MergePatchType, []byte(`{"metadata": {"annotations": {"kubernetes.io/change-cause": "a fix"}}}`))))
 
 	assert.Contains(t, c.run(1, "set image edge other=proxy:9"), "has no container other")

@@ -60,7 +60,7 @@ func Run(ctx context.Context, version string, args []string, streams genericioop
 
 // NewCommand returns the tree of commands.
 func NewCommand(version string, streams genericiooptions.IOStreams) *cobra.Command {
-	a := &app{printer: printer{IOStreams: streams}, config: genericclioptions.NewConfigFlags(false)}
+	a := &app{IOStreams: streams, config: genericclioptions.NewConfigFlags(false)}
 	root := &cobra.Command{
 		Use:   "kubectl-ids",
 		Short: "Watch, plan and steer the rollouts of IngressDaemonSets",

@@ -78,7 +78,7 @@ func (c *Client) values(ctx context.Context, query string) (values []float64, wa
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	result, warnings, err := c.api.Query(ctx, query, time.Time{})
+	result, warnings, _, err := c.api.Query(ctx, query, time.Time{})
 	if err != nil {
 		return nil, nil, err
 	}

@@ -39,7 +39,7 @@ func checkerDaemonSet(s *model.Snapshot) *appsv1.DaemonSet {
 			// A new checker overlaps the old one: even a second's gap can make a load balancer drop the node.
 			UpdateStrategy: appsv1.DaemonSetUpdateStrategy{
 				Type:          appsv1.RollingUpdateDaemonSetStrategyType,
-				RollingUpdate: &appsv1.RollingUpdateDaemonSet{MaxSurge: ptr.To(intstr.FromString("25%")), MaxUnavailable: ptr.To(intstr.FromInt32(0))},
+				RollingUpdate: &appsv1.RollingUpdateDaemonSet{MaxSurge: new(intstr.FromString("25%")), MaxUnavailable: new(intstr.FromInt32(0))},
 			},
 			RevisionHistoryLimit: ptr.To[int32](1),
 		},
@@ -62,9 +62,9 @@ func checkerTemplate(s *model.Snapshot) *corev1.PodTemplateSpec {
 		// A checker that is told to stop waits for its successor, and for the hooks that it holds.
 		TerminationGracePeriodSeconds: ptr.To[int64](120),
 		ImagePullSecrets:              slices.Clone(set.Spec.Template.Spec.ImagePullSecrets),
-		EnableServiceLinks:            ptr.To(false),
+		EnableServiceLinks:            new(false),
 		SecurityContext:               unprivilegedPod(),
-		Volumes:                       []corev1.Volume{{Name: "state", VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}}},
+		Volumes:                       []corev1.Volume{{Name: "state", EmptyDir: &corev1.EmptyDirVolumeSource{}}},
 		Containers: []corev1.Container{{
 			Name:            v1alpha1.ComponentChecker,
 			Image:           cmp.Or(config.Image, s.Policy.CheckerImage),
@@ -143,15 +143,15 @@ func fieldEnv(name, path string) corev1.EnvVar {
 func unprivilegedPod() *corev1.PodSecurityContext {
 	// The image names its user. Naming it here too would put it outside the range that OpenShift gives a namespace.
 	return &corev1.PodSecurityContext{
-		RunAsNonRoot:   ptr.To(true),
+		RunAsNonRoot:   new(true),
 		SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
 	}
 }
 
 func unprivilegedContainer() *corev1.SecurityContext {
 	return &corev1.SecurityContext{
-		AllowPrivilegeEscalation: ptr.To(false),
-		ReadOnlyRootFilesystem:   ptr.To(true),
+		AllowPrivilegeEscalation: new(false),
+		ReadOnlyRootFilesystem:   new(true),
 		Capabilities:             &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
 	}
 }

@@ -133,7 +133,7 @@ func shape(deployment *appsv1.Deployment, set *v1alpha1.IngressDaemonSet, intent
 	if intent.Fence {
 		annotations[v1alpha1.FenceAnnotation] = strconv.FormatInt(deployment.Generation, 10)
 	}
-	spec.Replicas = ptr.To(intent.Replicas)
+	spec.Replicas = new(intent.Replicas)
 	if !intent.Frozen {
 		spec.MinReadySeconds = int32(set.Spec.MinReadySeconds)
 		// The API server wants this above minReadySeconds. Nothing reads it: the set has a deadline of its own.
@@ -179,6 +179,6 @@ func strategy(set *v1alpha1.IngressDaemonSet, path v1alpha1.Path, replicas int32
 	}
 	return appsv1.DeploymentStrategy{
 		Type:          appsv1.RollingUpdateDeploymentStrategyType,
-		RollingUpdate: &appsv1.RollingUpdateDeployment{MaxUnavailable: ptr.To(intstr.FromInt(unavailable)), MaxSurge: ptr.To(intstr.FromInt(surge))},
+		RollingUpdate: &appsv1.RollingUpdateDeployment{MaxUnavailable: new(intstr.FromInt(unavailable)), MaxSurge: new(intstr.FromInt(surge))},
 	}
 }

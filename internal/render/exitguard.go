@@ -102,13 +102,13 @@ func addExitGuard(template *corev1.PodTemplateSpec, set *v1alpha1.IngressDaemonS
 	template.Annotations[v1alpha1.ExitGuardSecondsAnnotation] = strconv.FormatInt(added, 10)
 
 	grace := ownGraceSeconds(pod)
-	pod.TerminationGracePeriodSeconds = ptr.To(grace + added)
+	pod.TerminationGracePeriodSeconds = new(grace + added)
 	var wrapped *corev1.Container
 	for _, container := range stoppable(pod) {
 		// A container that hangs is still restarted in the time that its author chose.
 		for _, probe := range []*corev1.Probe{container.LivenessProbe, container.StartupProbe} {
 			if probe != nil && probe.TerminationGracePeriodSeconds == nil {
-				probe.TerminationGracePeriodSeconds = ptr.To(max(1, grace))
+				probe.TerminationGracePeriodSeconds = new(max(1, grace))
 			}
 		}
 		if needsWrapper(container) {
@@ -147,7 +147,7 @@ func removeExitGuard(template *corev1.PodTemplateSpec) {
 		return
 	}
 	pod := &template.Spec
-	pod.TerminationGracePeriodSeconds = ptr.To(max(0, ownGraceSeconds(pod)-prestop.AddedSeconds(&template.ObjectMeta)))
+	pod.TerminationGracePeriodSeconds = new(max(0, ownGraceSeconds(pod)-prestop.AddedSeconds(&template.ObjectMeta)))
 	delete(template.Annotations, v1alpha1.ExitGuardAnnotation)
 	delete(template.Annotations, v1alpha1.ExitGuardSecondsAnnotation)
 	for _, container := range stoppable(pod) {
@@ -195,7 +195,7 @@ func addWrapper(pod, checkerPod *corev1.PodSpec, like *corev1.Container, flags .
 		wrapper.Resources.Limits[corev1.ResourceMemory] = wrapperMemory
 	}
 	pod.InitContainers = slices.Insert(pod.InitContainers, 0, wrapper)
-	pod.Volumes = append(pod.Volumes, corev1.Volume{Name: prestop.WrapperContainer, VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}})
+	pod.Volumes = append(pod.Volumes, corev1.Volume{Name: prestop.WrapperContainer, EmptyDir: &corev1.EmptyDirVolumeSource{}})
 	for _, secret := range checkerPod.ImagePullSecrets {
 		if !slices.Contains(pod.ImagePullSecrets, secret) {
 			pod.ImagePullSecrets = append(pod.ImagePullSecrets, secret)
@@ -228,7 +228,7 @@ func stopInOwnTime(set *v1alpha1.IngressDaemonSet, node *model.Node) (writes []W
 	}
 	for _, pod := range node.Pods {
 		if model.Live(pod) && pod.Status.Phase == corev1.PodRunning && prestop.AddedSeconds(&pod.ObjectMeta) > 0 {
-			writes = append(writes, Write{Before: pod, GraceSeconds: ptr.To(max(1, ownGraceSeconds(spec)))})
+			writes = append(writes, Write{Before: pod, GraceSeconds: new(max(1, ownGraceSeconds(spec)))})
 		}
 	}
 	return writes

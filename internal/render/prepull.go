@@ -41,8 +41,8 @@ func prePullPod(s *model.Snapshot, intent *model.Intent) *corev1.Pod {
 			RestartPolicy:                 corev1.RestartPolicyNever,
 			TerminationGracePeriodSeconds: ptr.To[int64](0),
 			ServiceAccountName:            proxy.ServiceAccountName,
-			AutomountServiceAccountToken:  ptr.To(false),
-			EnableServiceLinks:            ptr.To(false),
+			AutomountServiceAccountToken:  new(false),
+			EnableServiceLinks:            new(false),
 			ImagePullSecrets:              proxy.ImagePullSecrets,
 			RuntimeClassName:              proxy.RuntimeClassName,
 			HostNetwork:                   proxy.HostNetwork, // Spares setting up a network.

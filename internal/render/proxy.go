@@ -34,8 +34,8 @@ func proxyTemplate(set *v1alpha1.IngressDaemonSet, intent *model.Intent) corev1.
 // placedTemplate makes the user's pod behave as a DaemonSet's would on one node.
 func placedTemplate(set *v1alpha1.IngressDaemonSet, node string, variant *revision.Variant) corev1.PodTemplateSpec {
 	template := corev1.PodTemplateSpec{
-		ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{}, Annotations: map[string]string{daemonPodAnnotation: "true", evictDaemonAnnotation: "true"}},
-		Spec:       *variant.Template.Spec.DeepCopy(),
+		Labels: map[string]string{}, Annotations: map[string]string{daemonPodAnnotation: "true", evictDaemonAnnotation: "true"},
+		Spec: *variant.Template.Spec.DeepCopy(),
 	}
 	maps.Copy(template.Labels, variant.Template.Labels)
 	maps.Copy(template.Labels, NodeLabels(set, node))

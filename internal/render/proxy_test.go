@@ -9,7 +9,6 @@ import (
 	"github.com/stretchr/testify/require"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
@@ -21,7 +20,7 @@ import (
 )
 
 func snapshotOf(t require.TestingT, spec string) *model.Snapshot {
-	set := &v1alpha1.IngressDaemonSet{ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: "edge", UID: "uid"}}
+	set := &v1alpha1.IngressDaemonSet{Namespace: "ns", Name: "edge", UID: "uid"}
 	require.NoError(t, yaml.Unmarshal([]byte(spec), &set.Spec))
 	s := model.New(&model.Objects{Set: set}, model.Policy{CheckerImage: "checker:1"})
 	require.Empty(t, s.Problem)
@@ -41,7 +40,7 @@ func TestAPodFitsOnlyItsOwnNodeWhicheverTermMatches(t *testing.T) {
 		assert.Empty(t, pod.Spec.NodeName)
 		for _, label := range []string{"a", "b"} {
 			for _, name := range []string{"own", "other"} {
-				fits, err := nodeaffinity.GetRequiredNodeAffinity(pod).Match(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{label: ""}}})
+				fits, err := nodeaffinity.GetRequiredNodeAffinity(pod).Match(&corev1.Node{Name: name, Labels: map[string]string{label: ""}})
 				require.NoError(t, err)
 				assert.Equal(t, name == "own", fits, "%s with label %s under %s", name, label, affinity)
 			}

@@ -107,8 +107,8 @@ func DisruptionBudget(s *model.Snapshot, intents []model.Intent, desiredNodes in
 		ObjectMeta: childMeta(set, BudgetName(set.Name)),
 		Spec: policyv1.PodDisruptionBudgetSpec{
 			Selector:                   &metav1.LabelSelector{MatchLabels: podLabels(set, v1alpha1.ComponentProxy)},
-			MinAvailable:               ptr.To(intstr.FromInt32(max(0, all-spare))),
-			UnhealthyPodEvictionPolicy: ptr.To(policyv1.AlwaysAllow),
+			MinAvailable:               new(intstr.FromInt32(max(0, all-spare))),
+			UnhealthyPodEvictionPolicy: new(policyv1.AlwaysAllow),
 		},
 	}
 	return ensure(set, s.Shared.Budget, budget, func(b *policyv1.PodDisruptionBudget) bool { return update(&b.Spec, budget.Spec) })

@@ -35,7 +35,7 @@ spec:
 
 	require.Len(t, history.Revisions, 1)
 	variant := history.Revisions[0].For(nil)
-	assert.True(t, variant.MayStartOn(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "c"}}))
+	assert.True(t, variant.MayStartOn(&corev1.Node{Name: "c"}))
 	assert.Equal(t, metav1.ObjectMeta{Labels: map[string]string{"app": "nginx"}, Annotations: map[string]string{"scrape": "true"}}, variant.Template.ObjectMeta)
 	spec := variant.Template.Spec
 	assert.Nil(t, spec.Priority, "admission refuses a pod that brings its own")

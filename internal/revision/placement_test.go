@@ -5,7 +5,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 func TestAPodIsPlacedAsADaemonSetsWouldBe(t *testing.T) {
@@ -32,7 +31,7 @@ func TestAPodIsPlacedAsADaemonSetsWouldBe(t *testing.T) {
 		{"", corev1.TaintNodeNetworkUnavailable, noSchedule, false, true},
 		{"hostNetwork: true", corev1.TaintNodeNetworkUnavailable, noSchedule, true, true},
 	} {
-		node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{"pool": "edge"}}, Spec: corev1.NodeSpec{Taints: []corev1.Taint{{Key: c.taint, Effect: c.effect}}}}
+		node := &corev1.Node{Labels: map[string]string{"pool": "edge"}, Spec: corev1.NodeSpec{Taints: []corev1.Taint{{Key: c.taint, Effect: c.effect}}}}
 		variant := revisionOf(t, "template: {spec: {"+c.pod+"}}").For(nil)
 		assert.Equal(t, c.starts, variant.MayStartOn(node), c)
 		assert.Equal(t, c.stays, variant.MayStayOn(node), c)

@@ -7,7 +7,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	appsv1 "k8s.io/api/apps/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"pgregory.net/rapid"
 	"sigs.k8s.io/yaml"
@@ -25,7 +24,7 @@ func revisionOf(t require.TestingT, document string) *Revision {
 }
 
 func stored(name string, data []byte) []appsv1.ControllerRevision {
-	return []appsv1.ControllerRevision{{ObjectMeta: metav1.ObjectMeta{Name: name}, Data: runtime.RawExtension{Raw: data}}}
+	return []appsv1.ControllerRevision{{Name: name, Data: runtime.RawExtension{Raw: data}}}
 }
 
 func TestAStoredRevisionIsFoundByMeaning(t *testing.T) {

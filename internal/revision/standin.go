@@ -13,7 +13,7 @@ import (
 // DivertedPorts returns the host ports that a stand-in of this variant takes over.
 func (v *Variant) DivertedPorts() (ports []v1alpha1.DivertedPort) {
 	for _, port := range v.HostPorts {
-		diverted := v1alpha1.DivertedPort{TrafficPort: v1alpha1.TrafficPort{Port: port.HostPort, Protocol: port.Protocol}, PodPort: port.ContainerPort}
+		diverted := v1alpha1.DivertedPort{Port: port.HostPort, Protocol: port.Protocol, PodPort: port.ContainerPort}
 		if address, err := netip.ParseAddr(port.HostIP); err == nil && !address.IsUnspecified() && !v.Template.Spec.HostNetwork {
 			diverted.HostIP = port.HostIP
 		}

@@ -9,6 +9,7 @@ import (
 	"log"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 	"time"
 
@@ -55,15 +56,16 @@ func compare(ctx context.Context) error {
 		return err
 	}
 	const row = "%-18s %6v %16v %20v\n"
-	table := fmt.Sprintf(row, "", "Time", "Failed requests", "Fewest nodes in LB")
+	var table strings.Builder
+	table.WriteString(fmt.Sprintf(row, "", "Time", "Failed requests", "Fewest nodes in LB"))
 	for _, c := range contenders {
 		r, err := c.run(ctx, cluster)
 		if err != nil {
 			return fmt.Errorf("%s: %w", c.name, err)
 		}
-		table += fmt.Sprintf(row, c.name, fmt.Sprintf("%.0f s", r.took.Seconds()), fmt.Sprintf("%d of %d", len(r.Failures), r.Requests), r.fewest)
+		table.WriteString(fmt.Sprintf(row, c.name, fmt.Sprintf("%.0f s", r.took.Seconds()), fmt.Sprintf("%d of %d", len(r.Failures), r.Requests), r.fewest))
 	}
-	fmt.Print("\n", table)
+	fmt.Print("\n", table.String())
 	return nil
 }
 

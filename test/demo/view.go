@@ -61,12 +61,13 @@ func (v *view) redraw(rows []string, width int) {
 	const cursorUp, clearLine = "\x1b[A", "\x1b[K"
 	report := v.load.Report()
 	rows = append(rows, fmt.Sprintf("%.0f s: %d of %d requests failed", time.Since(v.started).Seconds(), len(report.Failures), report.Requests))
-	frame := strings.Repeat(cursorUp, len(v.shown))
+	var frame strings.Builder
+	frame.WriteString(strings.Repeat(cursorUp, len(v.shown)))
 	for _, row := range rows {
 		// A row that wrapped would throw the next frame off.
-		frame += fmt.Sprintf("%.*s%s\n", width-1, "  "+row, clearLine)
+		frame.WriteString(fmt.Sprintf("%.*s%s\n", width-1, "  "+row, clearLine))
 	}
-	fmt.Print(frame)
+	fmt.Print(frame.String())
 	v.shown = rows
 }
 

@@ -156,7 +156,7 @@ func TestBadConfigThatBothRevisionsShareIsNamedWithTheLog(t *testing.T) {
 	s.must(s.Create(s.ctx, config))
 	s.proxy.Edit = func(pod *corev1.PodSpec) {
 		proxy := &pod.Containers[0]
-		proxy.EnvFrom = []corev1.EnvFromSource{{ConfigMapRef: &corev1.ConfigMapEnvSource{LocalObjectReference: corev1.LocalObjectReference{Name: config.Name}}}}
+		proxy.EnvFrom = []corev1.EnvFromSource{{ConfigMapRef: &corev1.ConfigMapEnvSource{Name: config.Name}}}
 		proxy.Command[2] = `eval "$CHECK"; ` + proxy.Command[2]
 	}
 	s.deploy("")

@@ -68,7 +68,7 @@ func (s *scenario) runDetacher(lb *lab.HAProxy, request, done string) {
 	for _, name := range lab.Names(s.Nodes) {
 		running.Go(func() {
 			err := lab.Hold(ctx, 3*patience, func(ctx context.Context) error {
-				node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name}}
+				node := &corev1.Node{Name: name}
 				if err := s.Refresh(ctx, node); err != nil {
 					return err
 				}

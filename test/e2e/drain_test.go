@@ -25,7 +25,7 @@ func TestDrains(t *testing.T) {
 	s.undoLater(uncordonAll...)
 	// kubectl refuses such a pod unless it is given the flags that the manual has.
 	s.proxy.Edit = func(pod *corev1.PodSpec) {
-		pod.Volumes = []corev1.Volume{{Name: "cache", VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}}}
+		pod.Volumes = []corev1.Volume{{Name: "cache", EmptyDir: &corev1.EmptyDirVolumeSource{}}}
 	}
 	s.deploy("")
 	lb := s.haproxy(lab.HAProxyConfig{})

@@ -68,7 +68,7 @@ func TestProxysOwnHookRunsOnceTheNodeIsOut(t *testing.T) {
 func TestExitGuardTrapsNoPod(t *testing.T) {
 	s := small(t)
 	s.proxy.Edit = func(pod *corev1.PodSpec) {
-		alive := &corev1.Probe{ProbeHandler: corev1.ProbeHandler{Exec: &corev1.ExecAction{Command: []string{"sh", "-c", "! test -e /tmp/hung"}}}, PeriodSeconds: 2, TimeoutSeconds: 5}
+		alive := &corev1.Probe{Exec: &corev1.ExecAction{Command: []string{"sh", "-c", "! test -e /tmp/hung"}}, PeriodSeconds: 2, TimeoutSeconds: 5}
 		pod.Containers[0].ReadinessProbe, pod.Containers[0].LivenessProbe = alive.DeepCopy(), alive
 		pod.Containers[0].ReadinessProbe.FailureThreshold = 1
 		pod.TerminationGracePeriodSeconds = new(int64(guardLimit.Seconds()))

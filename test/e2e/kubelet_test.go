@@ -58,7 +58,7 @@ func TestWhatTheKubeletWouldNotGetIsFoundBeforeAnyDetach(t *testing.T) {
 	})
 	s.step("a key that a ConfigMap lacks", func() {
 		edit := mounting(corev1.VolumeSource{ConfigMap: &corev1.ConfigMapVolumeSource{
-			LocalObjectReference: corev1.LocalObjectReference{Name: "routes"}, Items: []corev1.KeyToPath{{Key: "typo", Path: "routes"}},
+			Name: "routes", Items: []corev1.KeyToPath{{Key: "typo", Path: "routes"}},
 		}})
 		template := s.proxy.Template("v2")
 		edit(&template.Spec)

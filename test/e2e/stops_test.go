@@ -206,7 +206,7 @@ func (s *scenario) preemptAll(name string) {
 // freeCPU returns what is left of a node's CPU beside the pods of a namespace, or of all.
 func (s *scenario) freeCPU(name, namespace string) resource.Quantity {
 	s.t.Helper()
-	node, pods := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name}}, &corev1.PodList{}
+	node, pods := &corev1.Node{Name: name}, &corev1.PodList{}
 	s.must(errors.Join(s.Refresh(s.ctx, node), s.List(s.ctx, pods, client.InNamespace(namespace), client.MatchingFields{"spec.nodeName": name})))
 	free := *node.Status.Allocatable.Cpu()
 	for _, pod := range pods.Items {

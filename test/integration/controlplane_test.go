@@ -18,7 +18,6 @@ import (
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 	"k8s.io/klog/v2"
-	"k8s.io/utils/ptr"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -61,7 +60,7 @@ func run(m *testing.M) (err error) {
 	defer os.RemoveAll(cluster.home)
 
 	environment := &envtest.Environment{
-		BinaryAssetsDirectory: cluster.assets, UseExistingCluster: ptr.To(false),
+		BinaryAssetsDirectory: cluster.assets, UseExistingCluster: new(false),
 		ControlPlaneStartTimeout: 2 * patience, ControlPlaneStopTimeout: patience,
 	}
 	environment.ControlPlane.GetAPIServer().Configure().

@@ -13,9 +13,7 @@ import (
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/utils/ptr"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/config"
@@ -65,7 +63,7 @@ func (m *runningManager) start(policy model.Policy) error {
 	mgr, err := manager.New(connection,
 		manager.Options{Policy: policy, Namespace: systemNamespace, LeaderElect: true, MetricsAddress: m.metricsAddress, HealthAddress: "0", WebhookPort: ports[1]},
 		// A starved machine must not cost the manager its lease.
-		ctrl.Options{LeaseDuration: ptr.To(2 * patience), RenewDeadline: ptr.To(patience), Controller: config.Controller{SkipNameValidation: ptr.To(true)}})
+		ctrl.Options{LeaseDuration: new(2 * patience), RenewDeadline: new(patience), Controller: config.Controller{SkipNameValidation: new(true)}})
 	if err != nil {
 		return err
 	}
@@ -91,8 +89,8 @@ func (m *runningManager) start(policy model.Policy) error {
 
 // routeWebhook leads the installed webhook to this process. The certificate stays the manager's own business.
 func routeWebhook(port int) error {
-	service := &corev1.Service{ObjectMeta: metav1.ObjectMeta{Namespace: systemNamespace, Name: webhookName}}
-	configuration := &admissionv1.ValidatingWebhookConfiguration{ObjectMeta: metav1.ObjectMeta{Name: webhookName}}
+	service := &corev1.Service{Namespace: systemNamespace, Name: webhookName}
+	configuration := &admissionv1.ValidatingWebhookConfiguration{Name: webhookName}
 	return errors.Join(
 		cluster.Patch(context.Background(), service, client.RawPatch(types.MergePatchType,
 			fmt.Appendf(nil, `{"spec": {"type": "ExternalName", "externalName": %q}}`, loopback))),
@@ -127,7 +125,7 @@ func tokenFor(namespace, account string, pod *corev1.Pod) (string, error) {
 	if pod != nil {
 		token.Spec.BoundObjectRef = &authenticationv1.BoundObjectReference{APIVersion: "v1", Kind: "Pod", Name: pod.Name, UID: pod.UID}
 	}
-	err := cluster.SubResource("token").Create(context.Background(), &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: account}}, token)
+	err := cluster.SubResource("token").Create(context.Background(), &corev1.ServiceAccount{Namespace: namespace, Name: account}, token)
 	return token.Status.Token, err
 }
 

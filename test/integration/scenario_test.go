@@ -54,7 +54,7 @@ func parallel(t *testing.T, nodes int) *scenario {
 // alone is for a test that restarts the manager.
 func alone(t *testing.T, nodes int) *scenario {
 	s := &scenario{t: t, ctx: context.Background(), namespace: fmt.Sprintf("test-%03d", scenarios.Add(1)), generations: map[string]int64{}}
-	s.create(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: s.namespace}})
+	s.create(&corev1.Namespace{Name: s.namespace})
 	user := s.namespace + "-tenant"
 	s.create(&rbacv1.RoleBinding{
 		ObjectMeta: s.named("tenant"),
@@ -114,7 +114,7 @@ func (s *scenario) named(name string) metav1.ObjectMeta {
 func (s *scenario) addNode(name string) {
 	s.nodes = append(s.nodes, name)
 	s.create(&corev1.Node{
-		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{poolLabel: s.namespace, corev1.LabelHostname: "not-its-name"}},
+		Name: name, Labels: map[string]string{poolLabel: s.namespace, corev1.LabelHostname: "not-its-name"},
 		Status: corev1.NodeStatus{
 			Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}},
 			Addresses:  []corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: fmt.Sprintf("127.0.1.%d", len(s.nodes))}},
@@ -200,7 +200,7 @@ func (s *scenario) patchAsManager(object client.Object, format string, args ...a
 
 func (s *scenario) annotateNode(name, key, value string) {
 	s.t.Helper()
-	s.patch(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name}}, `metadata: {annotations: {%q: %q}}`, key, value)
+	s.patch(&corev1.Node{Name: name}, `metadata: {annotations: {%q: %q}}`, key, value)
 }
 
 func (s *scenario) node(name string) *corev1.Node {

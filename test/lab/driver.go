@@ -22,7 +22,7 @@ func (s *Space) StartDriver(ctx context.Context, lb *HAProxy) (*corev1.Service, 
 				Name:           "driver",
 				Image:          "lab.test/haproxy-driver:1",
 				Args:           []string{"--listen", ":" + port.String(), "--haproxy", lb.RuntimeAddress},
-				ReadinessProbe: &corev1.Probe{ProbeHandler: corev1.ProbeHandler{TCPSocket: &corev1.TCPSocketAction{Port: port}}, PeriodSeconds: 1},
+				ReadinessProbe: &corev1.Probe{TCPSocket: &corev1.TCPSocketAction{Port: port}, PeriodSeconds: 1},
 			}},
 		}},
 	}}

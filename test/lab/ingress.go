@@ -97,9 +97,8 @@ func (s *Space) SetUpIngress(ctx context.Context, port, pingPort int32) (*Ingres
 func (i *Ingress) Template(revision string) corev1.PodTemplateSpec {
 	template := Nginx{Name: "edge", Network: HostNetwork}.Template(revision)
 	template.Spec.ServiceAccountName = "traefik"
-	template.Spec.Volumes = []corev1.Volume{{Name: "program", VolumeSource: corev1.VolumeSource{
-		HostPath: &corev1.HostPathVolumeSource{Path: filepath.Join(i.space.checkout, "bin", "traefik")},
-	}}}
+	template.Spec.Volumes = []corev1.Volume{{Name: "program",
+		HostPath: &corev1.HostPathVolumeSource{Path: filepath.Join(i.space.checkout, "bin", "traefik")}}}
 	template.Spec.Containers = []corev1.Container{{
 		Name: "traefik", Image: "lab.test/traefik:1", Command: []string{"/traefik"},
 		Args: append([]string{
@@ -111,7 +110,7 @@ func (i *Ingress) Template(revision string) corev1.PodTemplateSpec {
 		Ports:        []corev1.ContainerPort{{Name: "web", ContainerPort: i.Port}, {Name: "traefik", ContainerPort: i.PingPort}},
 		VolumeMounts: []corev1.VolumeMount{{Name: "program", MountPath: "/traefik", ReadOnly: true}},
 		ReadinessProbe: &corev1.Probe{
-			ProbeHandler:        corev1.ProbeHandler{HTTPGet: &corev1.HTTPGetAction{Path: "/ping", Port: intstr.FromInt32(i.PingPort)}},
+			HTTPGet:             &corev1.HTTPGetAction{Path: "/ping", Port: intstr.FromInt32(i.PingPort)},
 			InitialDelaySeconds: 2, PeriodSeconds: 1, TimeoutSeconds: 5,
 		},
 	}}

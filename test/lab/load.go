@@ -67,18 +67,19 @@ type Report struct {
 
 func (r Report) String() string {
 	const shown = 15
-	text := fmt.Sprintf("%d of %d requests failed", len(r.Failures), r.Requests)
+	var text strings.Builder
+	text.WriteString(fmt.Sprintf("%d of %d requests failed", len(r.Failures), r.Requests))
 	if r.Resent > 0 {
-		text += fmt.Sprintf(", and %d were sent again", r.Resent)
+		text.WriteString(fmt.Sprintf(", and %d were sent again", r.Resent))
 	}
 	for _, failure := range r.Failures[:min(shown, len(r.Failures))] {
-		text += fmt.Sprintf("\n  %s, after %s: %v",
-			failure.Failed.Format(clockFormat), failure.Failed.Sub(failure.Sent).Round(time.Millisecond), failure.Cause)
+		text.WriteString(fmt.Sprintf("\n  %s, after %s: %v",
+			failure.Failed.Format(clockFormat), failure.Failed.Sub(failure.Sent).Round(time.Millisecond), failure.Cause))
 	}
 	if len(r.Failures) > shown {
-		text += "\n  and so on, until " + r.Failures[len(r.Failures)-1].Failed.Format(clockFormat)
+		text.WriteString("\n  and so on, until " + r.Failures[len(r.Failures)-1].Failed.Format(clockFormat))
 	}
-	return text
+	return text.String()
 }
 
 // Load is requests that are being sent.

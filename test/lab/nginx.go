@@ -75,7 +75,7 @@ func (n Nginx) Template(revision string) corev1.PodTemplateSpec {
 	}
 	if !n.NoReadinessProbe {
 		container.ReadinessProbe = &corev1.Probe{
-			ProbeHandler:  corev1.ProbeHandler{HTTPGet: &corev1.HTTPGetAction{Path: "/ok", Port: intstr.FromInt32(n.Port)}},
+			HTTPGet:       &corev1.HTTPGetAction{Path: "/ok", Port: intstr.FromInt32(n.Port)},
 			PeriodSeconds: 1,
 			// On a busy machine a sound proxy would miss the default of 1 s, and its node would count against the budget.
 			TimeoutSeconds: 5,
@@ -86,8 +86,8 @@ func (n Nginx) Template(revision string) corev1.PodTemplateSpec {
 		// The lab has no cluster DNS, and the kubelet would say so in an event for every pod.
 		DNSPolicy:  corev1.DNSDefault,
 		Containers: []corev1.Container{container},
-	}}
-	template.Labels = n.Labels()
+	},
+		Labels: n.Labels()}
 	if n.Edit != nil {
 		n.Edit(&template.Spec)
 	}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"strings"
 	"time"
 )
 
@@ -21,7 +22,8 @@ func (s *Space) StartTraefik(ctx context.Context, trafficPort, checkPort int32) 
 	name := fmt.Sprintf("traefik-%d", port)
 	t := &Traefik{address: hostPort(HostIP, port), apiAddress: hostPort("127.0.0.1", s.Port()), trafficPort: trafficPort, nodes: s.Nodes}
 
-	routes := fmt.Sprintf(`http:
+	var routes strings.Builder
+	routes.WriteString(fmt.Sprintf(`http:
   routers:
     all: {entryPoints: [web], rule: 'PathPrefix("/")', service: nodes}
   services:
@@ -29,11 +31,11 @@ func (s *Space) StartTraefik(ctx context.Context, trafficPort, checkPort int32) 
       loadBalancer:
         healthCheck: {path: /ok, port: %d, interval: 500ms, timeout: 2s}
         servers:
-`, checkPort)
+`, checkPort))
 	for _, node := range s.Nodes {
-		routes += fmt.Sprintf("        - url: %s\n", t.server(node))
+		routes.WriteString(fmt.Sprintf("        - url: %s\n", t.server(node)))
 	}
-	if err := os.WriteFile(s.path(name+".yaml"), []byte(routes), 0o600); err != nil {
+	if err := os.WriteFile(s.path(name+".yaml"), []byte(routes.String()), 0o600); err != nil {
 		return nil, err
 	}
 	_, err := s.startDaemon(name, "traefik",

@@ -56,7 +56,7 @@ func (p *post) syncDaemon() {
 	if daemonSet == nil || node == nil {
 		return
 	}
-	variant := (&revision.Revision{Content: revision.Content{Template: daemonSet.Spec.Template}}).With("")
+	variant := (&revision.Revision{Template: daemonSet.Spec.Template}).With("")
 	for _, pod := range pods {
 		if model.Finished(pod) || !variant.MayStayOn(node) {
 			w.foreign[pod.UID] = true

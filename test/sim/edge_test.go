@@ -125,7 +125,7 @@ func (e *edge) apply(what string) {
 		spec = e.applyDaemonSet()
 	}
 	if e.set() == nil {
-		e.w.must(e.w.api.create(&v1alpha1.IngressDaemonSet{ObjectMeta: metav1.ObjectMeta{Name: e.name, Namespace: namespace}, Spec: *spec}))
+		e.w.must(e.w.api.create(&v1alpha1.IngressDaemonSet{Name: e.name, Namespace: namespace, Spec: *spec}))
 	}
 	edit(e.w, e.name, func(set *v1alpha1.IngressDaemonSet) { set.Spec = *spec })
 }
@@ -140,7 +140,7 @@ func (e *edge) releaseImage(image string) {
 }
 
 func (e *edge) setBudget(nodes int) {
-	budget := ptr.To(intstr.FromInt(nodes))
+	budget := new(intstr.FromInt(nodes))
 	if e.balancers[0].style == nodePort || e.rolling().Handover != "" {
 		e.rolling().MaxDegradedNodes = budget
 	} else {

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	admissionv1 "k8s.io/api/admission/v1"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -73,11 +72,11 @@ var specEdits = slices.Concat(templateEdits, steeringEdits, []func(*edge){
 		e.w.disturbAll()
 	},
 	func(e *edge) {
-		e.rolling().TopologyKey, e.rolling().PrePull = pick(e.w, "", zoneLabel), ptr.To(e.w.chance(0.5))
+		e.rolling().TopologyKey, e.rolling().PrePull = pick(e.w, "", zoneLabel), new(e.w.chance(0.5))
 		e.spec.MinReadySeconds = pick[v1alpha1.Seconds](e.w, 0, 5)
 		if !e.spec.Template.Spec.HostNetwork {
-			e.spec.PodsPerNode = ptr.To(pick[int32](e.w, 1, 2, 3))
-			e.rolling().MaxUnavailablePodsPerNodes = ptr.To(intstr.FromString(pick(e.w, "0%", "50%")))
+			e.spec.PodsPerNode = new(pick[int32](e.w, 1, 2, 3))
+			e.rolling().MaxUnavailablePodsPerNodes = new(intstr.FromString(pick(e.w, "0%", "50%")))
 		}
 		e.apply("other settings")
 	},
@@ -204,7 +203,7 @@ func (m *machine) reboot() func() {
 func (w *world) evict(pod *corev1.Pod) bool {
 	live := &connection{m: &manager{w: w}, view: w.api.shelf}
 	guard := &controllers.EvictionGuard{Client: annotator{w: w}, Live: live, Clock: live.m}
-	allowed := guard.Handle(context.Background(), admission.Request{AdmissionRequest: admissionv1.AdmissionRequest{Namespace: namespace, Name: pod.Name}}).Allowed
+	allowed := guard.Handle(context.Background(), admission.Request{Namespace: namespace, Name: pod.Name}).Allowed
 	if allowed {
 		w.api.delete(pod)
 	}

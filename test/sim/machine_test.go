@@ -65,11 +65,10 @@ func (w *world) addMachine() *machine {
 }
 
 func (m *machine) register(number int) {
-	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{
+	node := &corev1.Node{
 		Name:        m.name,
 		Labels:      map[string]string{"edge": "true", zoneLabel: fmt.Sprint("zone-", number%2), "pool": fmt.Sprint(number % 3)},
-		Annotations: map[string]string{},
-	}}
+		Annotations: map[string]string{}}
 	if number == 2 {
 		node.Annotations[detachKey] = operatorsValue
 	}

@@ -159,7 +159,7 @@ func (m *manager) enqueue(name string, delay time.Duration) {
 func (m *manager) reconcile(name string, q *queue) {
 	q.busy, q.dirty = true, false
 	ctx := logr.NewContext(context.Background(), logr.New(log.NullLogSink{}))
-	result, err := m.reconciler.Reconcile(ctx, reconcile.Request{NamespacedName: client.ObjectKey{Namespace: namespace, Name: name}})
+	result, err := m.reconciler.Reconcile(ctx, reconcile.Request{Namespace: namespace, Name: name})
 	q.busy = false
 	if q.failures++; err == nil {
 		q.failures = 0

@@ -9,7 +9,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/utils/ptr"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/model"
@@ -234,7 +233,7 @@ func TestAdoptedPodsComeBackIfTheFirstRevisionFails(t *testing.T) {
 }
 
 func TestPodThatOnlyTheCacheTakesForDeadStillNeedsASlot(t *testing.T) {
-	w, e := story(t, 1, behind(httpCheck), func(e *edge) { e.rolling().PrePull = ptr.To(false) })
+	w, e := story(t, 1, behind(httpCheck), func(e *edge) { e.rolling().PrePull = new(false) })
 	mend := w.machines[5].suffer("has its proxies crash")
 	w.run(time.Second)
 	w.managers[0].caughtUp[reflect.TypeFor[*corev1.Pod]()] = w.now.Add(2 * time.Minute)

@@ -168,7 +168,7 @@ func TestCrashLoopWithinProbationRollsTheFleetBack(t *testing.T) {
 
 func TestCrashThatBothRevisionsHaveDoesNotSwingTheFleet(t *testing.T) {
 	w, e := story(t, 1, behind(httpCheck), func(e *edge) {
-		e.spec.Template.Spec.Containers[0].EnvFrom = []corev1.EnvFromSource{{ConfigMapRef: &corev1.ConfigMapEnvSource{LocalObjectReference: corev1.LocalObjectReference{Name: "routes"}, Optional: new(true)}}}
+		e.spec.Template.Spec.Containers[0].EnvFrom = []corev1.EnvFromSource{{ConfigMapRef: &corev1.ConfigMapEnvSource{Name: "routes", Optional: new(true)}}}
 	})
 	e.timeRollout()
 	w.dependencyDown = true

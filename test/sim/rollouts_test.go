@@ -269,7 +269,7 @@ func TestDetachWithNoSignalStallsUntilTheGapIsAccepted(t *testing.T) {
 	assert.Len(t, e.serving("works:0"), 6)
 
 	w.disturbAll() // The loss is asked for.
-	e.rolling().MaxUnavailablePodsPerNodes = ptr.To(intstr.FromInt(1))
+	e.rolling().MaxUnavailablePodsPerNodes = new(intstr.FromInt(1))
 	e.apply("the gap is accepted")
 	e.awaitServing(6)
 }
@@ -278,7 +278,7 @@ func TestForecastAgreesWithWhatHappens(t *testing.T) {
 	var took, estimated time.Duration
 	for seed := range uint64(20) {
 		w, e := story(t, seed, behind([]style{httpCheck, driver, nodePort, detacher}[seed%4]))
-		e.rolling().TopologyKey, e.rolling().PrePull = pick(w, "", zoneLabel), ptr.To(false)
+		e.rolling().TopologyKey, e.rolling().PrePull = pick(w, "", zoneLabel), new(false)
 		e.release(works)
 		e.awaitServing(6)
 		if w.chance(0.5) {
@@ -329,7 +329,7 @@ func TestUpdateInPlaceThatLostItsLedgerStillMeetsItsDeadline(t *testing.T) {
 
 func TestFewerPodsInMidUpdateInPlaceLeaveAReadyOne(t *testing.T) {
 	w, e := story(t, 1, behind(nodePort), func(e *edge) {
-		e.spec.PodsPerNode, e.rolling().MaxUnavailablePodsPerNodes = ptr.To[int32](2), ptr.To(intstr.FromString("50%"))
+		e.spec.PodsPerNode, e.rolling().MaxUnavailablePodsPerNodes = ptr.To[int32](2), new(intstr.FromString("50%"))
 	})
 	e.release(neverReady)
 	m := e.awaitPhase(v1alpha1.NodeUpdating)

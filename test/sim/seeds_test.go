@@ -113,16 +113,16 @@ func (w *world) drawEdge(mayAnnotate bool) {
 		pick(w, w.machines...).ignoresNAT = w.chance(0.15)
 	}
 	e.setBudget(pick(w, 1, 1, 2))
-	rolling.PrePull = ptr.To(w.chance(0.7))
+	rolling.PrePull = new(w.chance(0.7))
 	rolling.OnFailure = pick(w, v1alpha1.FailureRollback, v1alpha1.FailureRollback, v1alpha1.FailurePause)
 	rolling.TopologyKey = pick(w, "", "", zoneLabel)
-	e.spec.MinAvailableNodes = pick(w, nil, nil, ptr.To(intstr.FromInt(0)), ptr.To(intstr.FromString("60%")))
+	e.spec.MinAvailableNodes = pick(w, nil, nil, new(intstr.FromInt(0)), new(intstr.FromString("60%")))
 	e.spec.RevisionHistoryLimit = pick(w, nil, ptr.To[int32](0))
 	if rolling.AnnotateNodeToDetach != nil && w.chance(0.5) {
 		rolling.WaitForDetachmentByAnnotatedTimestamp = &v1alpha1.TimestampWait{Key: timestampKey, GracePeriodSeconds: 1}
 	}
 	if balancers[0].style == nodePort {
-		e.spec.PodsPerNode = ptr.To(pick[int32](w, 1, 2))
+		e.spec.PodsPerNode = new(pick[int32](w, 1, 2))
 	} else if w.chance(0.2) && !keeps {
 		rolling.AnnotateDeploymentToDetach = &v1alpha1.DetachAnnotation{}
 	}
@@ -138,7 +138,7 @@ func (w *world) drawEdge(mayAnnotate bool) {
 	if w.chance(0.25) {
 		w.await(e.name+" is ready", e.ready)
 		rolling.Canary = &v1alpha1.Canary{
-			Nodes: ptr.To(pick[int32](w, 1, 2)), BakeSeconds: ptr.To[v1alpha1.Seconds](10), Checks: []v1alpha1.Check{{Name: "errors", Query: e.name + " $nodes$", Max: "0.5"}},
+			Nodes: new(pick[int32](w, 1, 2)), BakeSeconds: ptr.To[v1alpha1.Seconds](10), Checks: []v1alpha1.Check{{Name: "errors", Query: e.name + " $nodes$", Max: "0.5"}},
 		}
 		e.apply("a canary")
 	}

@@ -15,7 +15,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
@@ -172,7 +171,7 @@ func (s *store) delete(object client.Object) {
 		return
 	}
 	after := before.DeepCopyObject().(client.Object)
-	after.SetDeletionTimestamp(ptr.To(metav1.NewTime(s.w.now).Rfc3339Copy()))
+	after.SetDeletionTimestamp(new(metav1.NewTime(s.w.now).Rfc3339Copy()))
 	after.SetGeneration(before.GetGeneration() + 1)
 	s.replace(before, after)
 }

@@ -1,6 +1,6 @@
 module github.com/mumoshu/ingress-daemonset-controller/tools/crd-ref-docs
 
-go 1.26.0
+go 1.27.0
 
 tool github.com/elastic/crd-ref-docs
 

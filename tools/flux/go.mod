@@ -1,10 +1,8 @@
 module github.com/mumoshu/ingress-daemonset-controller/tools/flux
 
-go 1.26.0
+go 1.27.0
 
 replace github.com/opencontainers/go-digest => github.com/opencontainers/go-digest v1.0.1-0.20220411205349-bde1400a84be
-
-replace github.com/fluxcd/pkg/artifact => github.com/fluxcd/pkg/artifact v0.18.0
 
 tool (
 	github.com/fluxcd/kustomize-controller

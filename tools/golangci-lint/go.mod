@@ -1,6 +1,6 @@
 module github.com/mumoshu/ingress-daemonset-controller/tools/golangci-lint
 
-go 1.26.0
+go 1.27.0
 
 tool github.com/golangci/golangci-lint/v2/cmd/golangci-lint
 

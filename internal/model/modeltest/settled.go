@@ -11,7 +11,6 @@ import (
 	"github.com/stretchr/testify/require"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/yaml"
 
@@ -27,7 +26,7 @@ var Now = time.Date(2026, time.March, 1, 12, 0, 0, 0, time.UTC)
 // Settled returns the set default/edge, serving on a host port of so many nodes, in zones a and b by turns. One load
 // balancer probes them all.
 func Settled(nodes int, edits ...func(*v1alpha1.IngressDaemonSetSpec)) *model.Objects {
-	set := &v1alpha1.IngressDaemonSet{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "edge", UID: "edge", Generation: 1}}
+	set := &v1alpha1.IngressDaemonSet{Namespace: "default", Name: "edge", UID: "edge", Generation: 1}
 	set.Spec.HealthCheckNodePorts = []int32{10180}
 	set.Spec.Template.Spec.Containers = []corev1.Container{{
 		Name: "proxy", Image: "proxy:1", Ports: []corev1.ContainerPort{{ContainerPort: 80, HostPort: 80, Protocol: corev1.ProtocolTCP}},
@@ -67,8 +66,8 @@ func Settled(nodes int, edits ...func(*v1alpha1.IngressDaemonSetSpec)) *model.Ob
 // Node returns a Ready node with a zone label.
 func Node(name, zone string) corev1.Node {
 	return corev1.Node{
-		ObjectMeta: metav1.ObjectMeta{Name: name, UID: types.UID(name), Labels: map[string]string{"zone": zone}},
-		Status:     corev1.NodeStatus{Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}}},
+		Name: name, UID: types.UID(name), Labels: map[string]string{"zone": zone},
+		Status: corev1.NodeStatus{Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}}},
 	}
 }
 

@@ -28,8 +28,8 @@ var bookkeeping = []string{
 
 func (w *workload) toSet(healthPort int32, options Options) (*unstructured.Unstructured, error) {
 	set := &v1alpha1.IngressDaemonSet{
-		ObjectMeta: metav1.ObjectMeta{Name: w.setName(), Namespace: w.Namespace},
-		Spec:       v1alpha1.IngressDaemonSetSpec{HealthCheckNodePorts: []int32{healthPort}},
+		Name: w.setName(), Namespace: w.Namespace,
+		Spec: v1alpha1.IngressDaemonSetSpec{HealthCheckNodePorts: []int32{healthPort}},
 	}
 	set.SetGroupVersionKind(v1alpha1.SetKind)
 	spec := &set.Spec
@@ -167,7 +167,7 @@ func (w *workload) carryDeployment(spec *v1alpha1.IngressDaemonSetSpec) {
 	}
 	w.note("replicas (%d) is left out: a set runs one pod on %s", ptr.Deref(w.Spec.Replicas, 1), where)
 	if limits := w.Spec.Strategy.RollingUpdate; w.Spec.Strategy.Type == "Recreate" {
-		spec.UpdateStrategy.RollingUpdate.MaxUnavailableNodes = ptr.To(intstr.FromInt32(1))
+		spec.UpdateStrategy.RollingUpdate.MaxUnavailableNodes = new(intstr.FromInt32(1))
 		w.note("Recreate now holds for one node at a time, so old and new pods run side by side on different nodes")
 	} else if limits.MaxSurge != nil || limits.MaxUnavailable != nil {
 		w.note("maxSurge and maxUnavailable count pods and are left out: the set updates one node at a time")

@@ -22,7 +22,7 @@ func (w *workload) template() corev1.PodTemplateSpec {
 	pod.ImagePullSecrets = lastOfEach(w, pod.ImagePullSecrets, func(s corev1.LocalObjectReference) string { return "pull secret " + s.Name })
 	pod.HostAliases = lastOfEach(w, pod.HostAliases, func(a corev1.HostAlias) string { return "host alias " + a.IP })
 	w.noteOnePerNode(pod)
-	return corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: source.Labels, Annotations: source.Annotations}, Spec: *pod}
+	return corev1.PodTemplateSpec{Labels: source.Labels, Annotations: source.Annotations, Spec: *pod}
 }
 
 // lastOfEach drops repeats, which a built-in kind tolerates and a custom one refuses. The last value takes the first

@@ -81,7 +81,7 @@ func (w *workload) note(format string, args ...any) {
 }
 
 func (w *workload) variant() *revision.Variant {
-	return (&revision.Revision{Content: revision.Content{Template: w.Spec.Template}}).For(nil)
+	return (&revision.Revision{Template: w.Spec.Template}).For(nil)
 }
 
 // nodePorts returns the ports that the pod holds on its node. Under hostNetwork, its probes give away undeclared ones.

@@ -57,7 +57,7 @@ func restarted(snapshot *model.Snapshot, now time.Time) *model.Snapshot {
 	next.Set, next.Nodes = snapshot.Set.DeepCopy(), nil
 	next.Set.Spec.Paused = false
 	metav1.SetMetaDataAnnotation(&next.Set.Spec.Template.ObjectMeta, "restartedAt", now.String())
-	next.Update = &revision.Revision{Name: "next", Content: revision.Content{Template: next.Set.Spec.Template, Overrides: snapshot.Update.Overrides}}
+	next.Update = &revision.Revision{Name: "next", Template: next.Set.Spec.Template, Overrides: snapshot.Update.Overrides}
 	for _, n := range snapshot.Nodes {
 		node := *n
 		next.Classify(&node)

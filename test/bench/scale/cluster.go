@@ -91,7 +91,7 @@ func nodeName(i int) string { return fmt.Sprintf("kwok-%04d", i) }
 func node(i int) *corev1.Node {
 	room := corev1.ResourceList{"cpu": resource.MustParse("32"), "memory": resource.MustParse("256Gi"), "pods": resource.MustParse("110")}
 	n := &corev1.Node{
-		ObjectMeta: metav1.ObjectMeta{Name: nodeName(i), Labels: map[string]string{corev1.LabelHostname: nodeName(i), corev1.LabelOSStable: "linux"}},
+		Name: nodeName(i), Labels: map[string]string{corev1.LabelHostname: nodeName(i), corev1.LabelOSStable: "linux"},
 		Status: corev1.NodeStatus{
 			Capacity: room, Allocatable: room,
 			Addresses:  []corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: fmt.Sprintf("10.99.%d.%d", i/250, i%250+1)}},
@@ -122,7 +122,7 @@ func (c *cluster) awaitNodes(ctx context.Context) error {
 func (c *cluster) heartbeats(ctx context.Context) error {
 	return each(ctx, *nodeCount, func(ctx context.Context, i int) error {
 		beat := fmt.Appendf(nil, `{"status":{"conditions":[{"type":"Ready","lastHeartbeatTime":%q}]}}`, time.Now().UTC().Format(time.RFC3339))
-		return c.Status().Patch(ctx, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: nodeName(i)}}, client.RawPatch(types.StrategicMergePatchType, beat))
+		return c.Status().Patch(ctx, &corev1.Node{Name: nodeName(i)}, client.RawPatch(types.StrategicMergePatchType, beat))
 	})
 }
 

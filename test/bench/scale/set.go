@@ -118,7 +118,7 @@ func (s *runningSet) startManager(ctx context.Context) (err error) {
 
 func (s *runningSet) reconciles(ctx context.Context) (float64, error) {
 	// The manager makes up its certificate as it starts.
-	manager := &rest.Config{Host: "https://" + metricsAddress, BearerToken: s.config.BearerToken, TLSClientConfig: rest.TLSClientConfig{Insecure: true}}
+	manager := &rest.Config{Host: "https://" + metricsAddress, BearerToken: s.config.BearerToken, Insecure: true}
 	counts, err := scrape(ctx, manager, "controller_runtime_reconcile_total", func(map[string]string) string { return "all" })
 	return counts.total(), err
 }
@@ -233,7 +233,7 @@ func (s *runningSet) memory(context.Context) error {
 func (s *runningSet) crowd(ctx context.Context) error {
 	err := each(ctx, *otherPods, func(ctx context.Context, i int) error {
 		return s.Create(ctx, &corev1.Pod{
-			ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, Name: fmt.Sprintf("other-%d", i), Labels: map[string]string{stageLabel: inert}},
+			Namespace: metav1.NamespaceDefault, Name: fmt.Sprintf("other-%d", i), Labels: map[string]string{stageLabel: inert},
 			Spec: corev1.PodSpec{
 				NodeName: nodeName(i % *nodeCount), AutomountServiceAccountToken: new(false),
 				Containers: []corev1.Container{{Name: "other", Image: "lab.test/other:1"}},
