@@ -4,6 +4,8 @@ go 1.27.0
 
 replace github.com/opencontainers/go-digest => github.com/opencontainers/go-digest v1.0.1-0.20220411205349-bde1400a84be
 
+replace github.com/fluxcd/pkg/artifact => github.com/fluxcd/pkg/artifact v0.18.0
+
 tool (
 	github.com/fluxcd/kustomize-controller
 	github.com/fluxcd/source-controller
