@@ -81,7 +81,7 @@ func digest(objects *Objects, set *v1alpha1.IngressDaemonSet, inherited *corev1.
 	if inherited == nil && objects.Earlier.covers(sources) {
 		return objects.Earlier, nil
 	}
-	d := &Digest{history: revision.NewHistory(set.Name, objects.Revisions), olderSets: olderSets(set, objects.Sets), sources: map[source]bool{}}
+	d := &Digest{history: revision.NewHistory(set.Name, objects.Revisions), olderSets: olderSets(objects), sources: map[source]bool{}}
 	var adopted *revision.Revision
 	if inherited != nil {
 		adopted, sources = d.history.Intern(revision.FromPod(inherited)), nil

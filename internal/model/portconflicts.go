@@ -2,6 +2,7 @@ package model
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"slices"
 
@@ -19,14 +20,18 @@ type olderSet struct {
 	shared map[[2]*revision.Variant]int32
 }
 
-func olderSets(set *v1alpha1.IngressDaemonSet, sets []v1alpha1.IngressDaemonSet) []olderSet {
+func olderSets(objects *Objects) []olderSet {
 	var found []olderSet
-	for i := range sets {
-		other := &sets[i]
+	for i := range objects.Sets {
+		set, other := objects.Set, &objects.Sets[i]
 		if Owner(other) == Owner(set) || compareAge(other, set) > 0 || other.Spec.Unreadable != "" {
 			continue
 		}
-		if content, err := revision.ContentOf(&other.Spec); err == nil {
+		content, err := revision.ContentOf(&other.Spec)
+		if stored := objects.LastGoodOf[other.UID]; stored != nil {
+			err = json.Unmarshal(stored.Data.Raw, &content)
+		}
+		if err == nil {
 			found = append(found, olderSet{other, &revision.Revision{Content: content}, map[[2]*revision.Variant]int32{}})
 		}
 	}
@@ -56,9 +61,9 @@ func (s *Snapshot) conflict(n *Node) string {
 	return ""
 }
 
-// wants goes by the checker's label for a set with a workloadRef, whose template is not at hand.
+// wants goes by the checker's label for a set with a workloadRef that has no revision to show yet.
 func (o olderSet) wants(variant *revision.Variant, n *Node) bool {
-	if o.set.Spec.WorkloadRef != nil {
+	if o.set.Spec.WorkloadRef != nil && len(variant.Template.Spec.Containers) == 0 {
 		return CheckerMark(Owner(o.set)).On(n.Object)
 	}
 	return revision.Selects(o.set.Spec.NodeSelector, n.Object.Labels) && variant.MayStayOn(n.Object) && (variant.BarredBy(n.Object) == "" || !n.Deployed())

@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/revision"
@@ -20,7 +21,9 @@ import (
 type Objects struct {
 	Set *v1alpha1.IngressDaemonSet
 	// Sets are all the sets that the manager sees, this one included.
-	Sets         []v1alpha1.IngressDaemonSet
+	Sets []v1alpha1.IngressDaemonSet
+	// LastGoodOf holds the last good revision of each other set with a workloadRef, whose spec does not show its host ports.
+	LastGoodOf   map[types.UID]*appsv1.ControllerRevision
 	Nodes        []corev1.Node
 	Revisions    []appsv1.ControllerRevision
 	Deployments  []appsv1.Deployment

@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
@@ -64,6 +65,23 @@ func (r Reader) readTemplates(ctx context.Context, found *model.DaemonSet, all b
 		found.Revisions[list.Items[i].Labels[appsv1.DefaultDaemonSetUniqueLabelKey]] = &list.Items[i]
 	}
 	return err
+}
+
+func (r Reader) readLastGoodOfOthers(ctx context.Context, objects *model.Objects) error {
+	objects.LastGoodOf = map[types.UID]*appsv1.ControllerRevision{}
+	for i := range objects.Sets {
+		other := &objects.Sets[i]
+		if other.Spec.WorkloadRef == nil || other.UID == objects.Set.UID || other.Status.CurrentRevision == "" {
+			continue
+		}
+		stored := &appsv1.ControllerRevision{}
+		if err := r.Cached.Get(ctx, client.ObjectKey{Namespace: other.Namespace, Name: other.Status.CurrentRevision}, stored, client.UnsafeDisableDeepCopy); err == nil {
+			objects.LastGoodOf[other.UID] = stored
+		} else if !apierrors.IsNotFound(err) {
+			return err
+		}
+	}
+	return nil
 }
 
 func (r Reader) listSelected(ctx context.Context, daemonSet *appsv1.DaemonSet, list client.ObjectList, options ...client.ListOption) error {

@@ -78,7 +78,7 @@ func (r Reader) Objects(ctx context.Context, set *v1alpha1.IngressDaemonSet) (*m
 	}
 	objects.Sets, objects.Nodes, objects.Deployments, objects.IngressNodes, objects.Pods = sets.Items, nodes.Items, deployments.Items, ingressNodes.Items, pods.Items
 	objects.Limits = model.Limits{Ranges: ranges.Items, Quotas: quotas.Items}
-	return objects, nil
+	return objects, r.readLastGoodOfOthers(ctx, objects)
 }
 
 func children(set *v1alpha1.IngressDaemonSet) []client.ListOption {

@@ -2,6 +2,7 @@ package snapshot
 
 import (
 	"context"
+	"encoding/json"
 	"reflect"
 	"testing"
 
@@ -18,6 +19,7 @@ import (
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/model"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/revision"
 )
 
 // stored is a client.Reader. controller-runtime's fake one does not compile with this version of client-go.
@@ -101,4 +103,19 @@ func TestOneListGivesEachNodeItsOwnPods(t *testing.T) {
 		require.Len(t, n.Pods, 1)
 		assert.Equal(t, "edge-"+n.Name, n.Pods[0].Name)
 	}
+}
+
+func TestHostPortOfADaemonSetThatAnOlderSetRollsIsTaken(t *testing.T) {
+	template := corev1.PodTemplateSpec{Spec: corev1.PodSpec{Containers: []corev1.Container{{Ports: []corev1.ContainerPort{{ContainerPort: 80, HostPort: 80}}}}}}
+	older := &v1alpha1.IngressDaemonSet{Namespace: "ns", Name: "older", UID: "1"}
+	older.Spec.WorkloadRef, older.Status.CurrentRevision = &v1alpha1.WorkloadRef{Name: "proxy"}, "older-1"
+	stored := &appsv1.ControllerRevision{ObjectMeta: named("older-1", nil)}
+	stored.Data.Raw, _ = json.Marshal(revision.Content{Template: template})
+	newer := &v1alpha1.IngressDaemonSet{Namespace: "ns", Name: "newer", UID: "2", CreationTimestamp: metav1.Unix(1, 0)}
+	newer.Spec.Template = template
+
+	cluster := holding(older, stored, newer, &corev1.Node{Name: "a"})
+	taken, err := Reader{Cached: cluster, Live: cluster}.Take(t.Context(), newer)
+	require.NoError(t, err)
+	assert.Contains(t, taken.Node("a").Conflict, "ns/older wants port 80")
 }
