@@ -9,8 +9,8 @@ DIST ?= dist
 RUN ?= .
 # How many end-to-end tests share the lab at once.
 PARALLEL ?= 3
-# These end-to-end tests need the lab to themselves and mostly wait, so they have a target of their own.
-LONG_TESTS := APIServerStops|HelmInstalls|FullNode|HelperPods|DeadNode|KubeProxyHasLetGo
+# Two cores cannot run every end-to-end test in half an hour, so these have a target of their own.
+LONG_TESTS := $(shell paste -sd '|' test/e2e/long-tests)
 DURATION ?= 30m
 SEED ?= 0
 # Flags for a benchmark's program, and the size of the lab that `make bench` starts.
@@ -74,7 +74,7 @@ breaks: ## Break the controller in several ways, and require the simulator to ca
 e2e: lab-images dist-host ## Run the end-to-end tests in the lab (root or sudo); RUN=regexp selects
 	@hack/fetch.sh traefik
 	@hack/fetch.sh helm
-	@hack/fetch.sh earlier
+	@$(if $(filter file,$(origin RUN)),,hack/fetch.sh earlier)
 	go test -c -tags e2e -o bin/e2e.test ./test/e2e
 	@# The checker's tests mostly wait, and so do the first of the cluster's.
 	@$(MAKE) --no-print-directory --jobs=2 --keep-going e2e-cluster e2e-checker
@@ -87,7 +87,7 @@ e2e-cluster:
 	$(LAB) with bin/e2e.test -test.v -test.timeout 75m -test.parallel $(PARALLEL) -test.run '$(value RUN)' \
 		-test.skip '$(if $(filter file,$(origin RUN)),$(LONG_TESTS))'
 
-e2e-long: ## Run the end-to-end tests that take minutes with the lab to themselves (root or sudo)
+e2e-long: ## Run the end-to-end tests that `make e2e` leaves out, which test/e2e/long-tests lists (root or sudo)
 	@$(MAKE) --no-print-directory e2e RUN='$(LONG_TESTS)'
 
 soak: lab-images dist-host ## Roll under traffic and random faults in the lab (root or sudo) for DURATION; SEED repeats a run

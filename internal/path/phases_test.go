@@ -136,7 +136,7 @@ func TestInPlacePath(t *testing.T) {
 func TestHandoverPath(t *testing.T) {
 	standIn := func(state v1alpha1.DiversionState, open int32) func(*model.Objects, *v1alpha1.NodeStatus) {
 		return func(objects *model.Objects, entry *v1alpha1.NodeStatus) {
-			objects.Set.Spec.UpdateStrategy.RollingUpdate.MaxDegradedNodes = new(intstr.FromInt(1))
+			objects.Set.Spec.UpdateStrategy.RollingUpdate.MaxDegradedNodes = new(intstr.FromInt32(1))
 			pod := modeltest.ProxyOn(objects, "node-1").DeepCopy()
 			pod.Name, pod.UID, pod.Labels[v1alpha1.ComponentLabel], entry.StandIn = "stand-in", "stand-in", v1alpha1.ComponentStandIn, "stand-in"
 			objects.Pods = append(objects.Pods, *pod)

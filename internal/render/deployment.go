@@ -179,6 +179,6 @@ func strategy(set *v1alpha1.IngressDaemonSet, path v1alpha1.Path, replicas int32
 	}
 	return appsv1.DeploymentStrategy{
 		Type:          appsv1.RollingUpdateDeploymentStrategyType,
-		RollingUpdate: &appsv1.RollingUpdateDeployment{MaxUnavailable: new(intstr.FromInt(unavailable)), MaxSurge: new(intstr.FromInt(surge))},
+		RollingUpdate: &appsv1.RollingUpdateDeployment{MaxUnavailable: new(intstr.FromInt32(int32(unavailable))), MaxSurge: new(intstr.FromInt32(int32(surge)))},
 	}
 }

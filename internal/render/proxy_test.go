@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/validate/content"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
@@ -93,7 +94,7 @@ func TestDeploymentNamesAreValidDistinctAndKnownToTheEvictionWebhook(t *testing.
 		// The API server keeps 58 characters of a generated name's prefix.
 		require.True(t, strings.HasPrefix(one.Name[:min(58, len(one.Name))], PodNamePrefix(s.Set.Name)), one.Name)
 		for _, value := range one.Spec.Template.Labels {
-			require.Empty(t, validation.IsValidLabelValue(value))
+			require.Empty(t, content.IsLabelValue(value))
 		}
 	})
 }

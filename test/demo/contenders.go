@@ -81,7 +81,7 @@ func badRevision(space *lab.Space, proxy lab.Nginx) rollout {
 func setThatHandsOver(space *lab.Space, proxy lab.Nginx) *v1alpha1.IngressDaemonSet {
 	set := space.Set(proxy, space.Port())
 	rolling := &set.Spec.UpdateStrategy.RollingUpdate
-	rolling.MaxDegradedNodes, rolling.Handover = new(intstr.FromInt(1)), v1alpha1.HandoverHostNetwork
+	rolling.MaxDegradedNodes, rolling.Handover = new(intstr.FromInt32(1)), v1alpha1.HandoverHostNetwork
 	return set
 }
 

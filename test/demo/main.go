@@ -57,13 +57,13 @@ func compare(ctx context.Context) error {
 	}
 	const row = "%-18s %6v %16v %20v\n"
 	var table strings.Builder
-	table.WriteString(fmt.Sprintf(row, "", "Time", "Failed requests", "Fewest nodes in LB"))
+	fmt.Fprintf(&table, row, "", "Time", "Failed requests", "Fewest nodes in LB")
 	for _, c := range contenders {
 		r, err := c.run(ctx, cluster)
 		if err != nil {
 			return fmt.Errorf("%s: %w", c.name, err)
 		}
-		table.WriteString(fmt.Sprintf(row, c.name, fmt.Sprintf("%.0f s", r.took.Seconds()), fmt.Sprintf("%d of %d", len(r.Failures), r.Requests), r.fewest))
+		fmt.Fprintf(&table, row, c.name, fmt.Sprintf("%.0f s", r.took.Seconds()), fmt.Sprintf("%d of %d", len(r.Failures), r.Requests), r.fewest)
 	}
 	fmt.Print("\n", table.String())
 	return nil

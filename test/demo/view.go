@@ -65,7 +65,7 @@ func (v *view) redraw(rows []string, width int) {
 	frame.WriteString(strings.Repeat(cursorUp, len(v.shown)))
 	for _, row := range rows {
 		// A row that wrapped would throw the next frame off.
-		frame.WriteString(fmt.Sprintf("%.*s%s\n", width-1, "  "+row, clearLine))
+		fmt.Fprintf(&frame, "%.*s%s\n", width-1, "  "+row, clearLine)
 	}
 	fmt.Print(frame.String())
 	v.shown = rows

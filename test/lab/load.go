@@ -68,13 +68,13 @@ type Report struct {
 func (r Report) String() string {
 	const shown = 15
 	var text strings.Builder
-	text.WriteString(fmt.Sprintf("%d of %d requests failed", len(r.Failures), r.Requests))
+	fmt.Fprintf(&text, "%d of %d requests failed", len(r.Failures), r.Requests)
 	if r.Resent > 0 {
-		text.WriteString(fmt.Sprintf(", and %d were sent again", r.Resent))
+		fmt.Fprintf(&text, ", and %d were sent again", r.Resent)
 	}
 	for _, failure := range r.Failures[:min(shown, len(r.Failures))] {
-		text.WriteString(fmt.Sprintf("\n  %s, after %s: %v",
-			failure.Failed.Format(clockFormat), failure.Failed.Sub(failure.Sent).Round(time.Millisecond), failure.Cause))
+		fmt.Fprintf(&text, "\n  %s, after %s: %v",
+			failure.Failed.Format(clockFormat), failure.Failed.Sub(failure.Sent).Round(time.Millisecond), failure.Cause)
 	}
 	if len(r.Failures) > shown {
 		text.WriteString("\n  and so on, until " + r.Failures[len(r.Failures)-1].Failed.Format(clockFormat))

@@ -23,7 +23,7 @@ func (s *Space) StartTraefik(ctx context.Context, trafficPort, checkPort int32) 
 	t := &Traefik{address: hostPort(HostIP, port), apiAddress: hostPort("127.0.0.1", s.Port()), trafficPort: trafficPort, nodes: s.Nodes}
 
 	var routes strings.Builder
-	routes.WriteString(fmt.Sprintf(`http:
+	fmt.Fprintf(&routes, `http:
   routers:
     all: {entryPoints: [web], rule: 'PathPrefix("/")', service: nodes}
   services:
@@ -31,9 +31,9 @@ func (s *Space) StartTraefik(ctx context.Context, trafficPort, checkPort int32) 
       loadBalancer:
         healthCheck: {path: /ok, port: %d, interval: 500ms, timeout: 2s}
         servers:
-`, checkPort))
+`, checkPort)
 	for _, node := range s.Nodes {
-		routes.WriteString(fmt.Sprintf("        - url: %s\n", t.server(node)))
+		fmt.Fprintf(&routes, "        - url: %s\n", t.server(node))
 	}
 	if err := os.WriteFile(s.path(name+".yaml"), []byte(routes.String()), 0o600); err != nil {
 		return nil, err

@@ -140,7 +140,7 @@ func (e *edge) releaseImage(image string) {
 }
 
 func (e *edge) setBudget(nodes int) {
-	budget := new(intstr.FromInt(nodes))
+	budget := new(intstr.FromInt32(int32(nodes)))
 	if e.balancers[0].style == nodePort || e.rolling().Handover != "" {
 		e.rolling().MaxDegradedNodes = budget
 	} else {

@@ -120,7 +120,7 @@ func TestFloorHoldsForTheBalancerThatWorks(t *testing.T) {
 }
 
 func TestNodesWhoseCheckersFrozeDoNotCountForTheFloor(t *testing.T) {
-	w, e := story(t, 1, behind(httpCheck), func(e *edge) { e.spec.MinAvailableNodes = new(intstr.FromInt(4)) })
+	w, e := story(t, 1, behind(httpCheck), func(e *edge) { e.spec.MinAvailableNodes = new(intstr.FromInt32(4)) })
 	e.posts["node-5"].mute, e.posts["node-6"].mute = true, true
 	e.release(works)
 	w.await("it stalls", e.stalled(v1alpha1.ReasonCheckerUnavailable))

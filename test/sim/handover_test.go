@@ -172,7 +172,7 @@ func TestClientsStayWithTheStandInWhileTheNodesOwnPodIsBroken(t *testing.T) {
 	w.await("the old pod has gone", func() bool { return len(e.posts[m.name].stillRunning(e.posts[m.name].proxies())) == 0 })
 
 	// The floor keeps the hold waiting, with the node off its path and nothing but the checker to look after it.
-	w.dependencyDown, e.spec.MinAvailableNodes, e.spec.Paused = true, new(intstr.FromInt(6)), true
+	w.dependencyDown, e.spec.MinAvailableNodes, e.spec.Paused = true, new(intstr.FromInt32(6)), true
 	e.apply("no node may leave")
 	m.toggle(func(node *corev1.Node, on bool) { setOrDelete(node.Annotations, v1alpha1.HoldAnnotation, on) })
 	w.run(2 * time.Minute)

@@ -203,7 +203,7 @@ func TestNarrowerPlacementRemovesNoNodeBeforePromotion(t *testing.T) {
 		e.widestBudget = 6 // The nodes that it removes stay out.
 		w.await("it stops at the floor", e.stalled(v1alpha1.ReasonAtMinAvailable))
 		assert.Contains(t, e.message(), "selects 2 of the 6 nodes that served before, and 3 must serve")
-		e.spec.MinAvailableNodes = new(intstr.FromInt(1))
+		e.spec.MinAvailableNodes = new(intstr.FromInt32(1))
 		e.apply("a lower floor")
 		e.awaitServing(2)
 		assert.Len(t, all(w, e.isProxy), 2)

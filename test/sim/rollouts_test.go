@@ -269,7 +269,7 @@ func TestDetachWithNoSignalStallsUntilTheGapIsAccepted(t *testing.T) {
 	assert.Len(t, e.serving("works:0"), 6)
 
 	w.disturbAll() // The loss is asked for.
-	e.rolling().MaxUnavailablePodsPerNodes = new(intstr.FromInt(1))
+	e.rolling().MaxUnavailablePodsPerNodes = new(intstr.FromInt32(1))
 	e.apply("the gap is accepted")
 	e.awaitServing(6)
 }

@@ -116,7 +116,7 @@ func (w *world) drawEdge(mayAnnotate bool) {
 	rolling.PrePull = new(w.chance(0.7))
 	rolling.OnFailure = pick(w, v1alpha1.FailureRollback, v1alpha1.FailureRollback, v1alpha1.FailurePause)
 	rolling.TopologyKey = pick(w, "", "", zoneLabel)
-	e.spec.MinAvailableNodes = pick(w, nil, nil, new(intstr.FromInt(0)), new(intstr.FromString("60%")))
+	e.spec.MinAvailableNodes = pick(w, nil, nil, new(intstr.FromInt32(0)), new(intstr.FromString("60%")))
 	e.spec.RevisionHistoryLimit = pick(w, nil, ptr.To[int32](0))
 	if rolling.AnnotateNodeToDetach != nil && w.chance(0.5) {
 		rolling.WaitForDetachmentByAnnotatedTimestamp = &v1alpha1.TimestampWait{Key: timestampKey, GracePeriodSeconds: 1}

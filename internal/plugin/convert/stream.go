@@ -106,11 +106,12 @@ func choose(documents []*unstructured.Unstructured, names []string, onlyDaemonSe
 		return nil, []string{fmt.Sprintf("the input has no DaemonSet or Deployment, only %q, and passes through unchanged", slices.Compact(kinds))}, nil
 	}
 	for _, w := range all {
-		if onlyDaemonSets && w.Kind != "DaemonSet" {
+		switch {
+		case onlyDaemonSets && w.Kind != "DaemonSet":
 			notes = append(notes, fmt.Sprintf("%s passes through unchanged, since --keep is for DaemonSets", w))
-		} else if len(all) == 1 || len(names) > 0 || w.Kind == "DaemonSet" || w.variant().BindsNode() {
+		case len(all) == 1 || len(names) > 0 || w.Kind == "DaemonSet" || w.variant().BindsNode():
 			chosen = append(chosen, w)
-		} else {
+		default:
 			notes = append(notes, fmt.Sprintf("%s holds no port of its node, and passes through unchanged; to convert it, give --name %s", w, w.Name))
 		}
 	}

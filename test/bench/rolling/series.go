@@ -81,7 +81,7 @@ func (e entrant) series(ctx context.Context, cluster *lab.Lab, length int) (outc
 }
 
 func (t *track) deploy(ctx context.Context) (err error) {
-	budget, checkPath := intstr.FromInt(t.budget), ""
+	budget, checkPath := intstr.FromInt32(int32(t.budget)), ""
 	if t.traefik {
 		pingPort := t.space.Port()
 		if t.rival != nil {

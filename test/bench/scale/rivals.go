@@ -34,12 +34,12 @@ func (c *cluster) rollouts(network lab.Network, apply applier, finished ...func(
 }
 
 func daemonSetScenario(c *cluster) (step, map[string]step) {
-	return c.plainDaemonSet(lab.PodNetwork, intstr.FromString(budget), intstr.FromInt(0))
+	return c.plainDaemonSet(lab.PodNetwork, intstr.FromString(budget), intstr.FromInt32(0))
 }
 
 // replacingScenario is a DaemonSet on the host network, whose old pod has to go first.
 func replacingScenario(c *cluster) (step, map[string]step) {
-	return c.plainDaemonSet(lab.HostNetwork, intstr.FromInt(0), intstr.FromString(budget))
+	return c.plainDaemonSet(lab.HostNetwork, intstr.FromInt32(0), intstr.FromString(budget))
 }
 
 func (c *cluster) plainDaemonSet(network lab.Network, surge, unavailable intstr.IntOrString) (step, map[string]step) {

@@ -45,7 +45,7 @@ func inPlaceScenario(c *cluster) (step, map[string]step) {
 func keptScenario(c *cluster) (step, map[string]step) {
 	s := &runningSet{cluster: c, network: lab.HostNetwork, spec: v1alpha1.IngressDaemonSetSpec{WorkloadRef: &workloadRef}}
 	rolling := &s.spec.UpdateStrategy.RollingUpdate
-	rolling.MaxUnavailableNodes, rolling.MaxUnavailablePodsPerNodes = new(intstr.FromString(budget)), new(intstr.FromInt(1))
+	rolling.MaxUnavailableNodes, rolling.MaxUnavailablePodsPerNodes = new(intstr.FromString(budget)), new(intstr.FromInt32(1))
 	create, steps := s.steps()
 	return inTurn(s.install, create), steps
 }
