@@ -45,10 +45,8 @@ type entrant struct {
 	declared bool
 	// handover, if set, is the set's maxDegradedNodes.
 	handover string
-	// once is for a try that only shows that a tuning is too hasty.
+	// once is for an entrant that does little but sleep, or only shows that a tuning is too hasty.
 	once bool
-	// sideBySide makes all the runs at the same time, for an entrant that does little but sleep.
-	sideBySide bool
 }
 
 func (s shape) set(name string) entrant { return entrant{name: name, shape: s, check: lab.StateCheck} }
@@ -81,7 +79,7 @@ func heats() [][]entrant {
 	tuned503, tuned404 := lab.Sleeper{Sleep: usual.safeSleep(usual.fall)}, lab.Sleeper{Sleep: usual.safeSleep(1), By404: true}
 
 	vendor := usual.daemonSet("no-pull/daemonset-45s", lab.Sleeper{Sleep: 45 * time.Second})
-	vendor.sideBySide = true
+	vendor.once = true
 	short503 := usual.daemonSet("no-pull/daemonset-503-short", lab.Sleeper{Sleep: 5500 * time.Millisecond})
 	short404 := usual.daemonSet("no-pull/daemonset-404-short", lab.Sleeper{Sleep: 1500 * time.Millisecond, By404: true})
 	// A node that pulls is away for long enough to need `rise` again, and this lets the next leave meanwhile.

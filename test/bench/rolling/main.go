@@ -28,7 +28,7 @@ var (
 	runs      = flag.Int("runs", 3, "how many rollouts each entrant of the main comparisons makes")
 	shapeRuns = flag.Int("shape-runs", 1, "how many each entrant of another shape makes")
 	page      = flag.String("draw", "", "run nothing, and draw the chart from the tables in this file, which may come from several runs")
-	parallel  = flag.Int("parallel", 7, "how many entrants of a heat share the cluster at once")
+	parallel  = flag.Int("parallel", 4, "how many entrants of a heat share the cluster at once")
 	chartFile = flag.String("chart", "docs/performance.svg", "where -draw writes the chart")
 	verbose   = flag.Bool("v", false, "print where each node's time went")
 )
@@ -105,27 +105,22 @@ func runHeat(ctx context.Context, cluster *lab.Lab, heat []entrant, all results)
 	)
 	group.SetLimit(*parallel)
 	for _, e := range heat {
-		series, length := 1, *runs
+		length := *runs
 		switch {
 		case e.once:
 			length = 1
 		case !e.compared():
 			length = *shapeRuns
-		case e.sideBySide:
-			series, length = *runs, 1
 		}
-		for range series {
-			group.Go(func() error {
-				outcomes, err := e.series(ctx, cluster, length)
-				mutex.Lock()
-				defer mutex.Unlock()
-				all[e.name] = append(all[e.name], outcomes...)
-				if err != nil {
-					errs = errors.Join(errs, fmt.Errorf("%s: %w", e.name, err))
-				}
-				return nil
-			})
-		}
+		group.Go(func() error {
+			outcomes, err := e.series(ctx, cluster, length)
+			mutex.Lock()
+			defer mutex.Unlock()
+			if all[e.name] = outcomes; err != nil {
+				errs = errors.Join(errs, fmt.Errorf("%s: %w", e.name, err))
+			}
+			return nil
+		})
 	}
 	err := group.Wait()
 	return errors.Join(err, errs)

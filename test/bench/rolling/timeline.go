@@ -126,7 +126,9 @@ func (t *track) note(line *timeline, object runtime.Object, revision string, now
 }
 
 func (t *track) showsOut(ingressNode *v1alpha1.IngressNode) bool {
-	return shows(ingressNode, v1alpha1.TrafficQuiet, func(p v1alpha1.Prober) bool {
+	// Traefik is stopped with its connections open, and ends them itself.
+	drained := t.traefik || ingressNode.Status.Traffic != nil && ingressNode.Status.Traffic.OpenConnections == 0
+	return drained && shows(ingressNode, v1alpha1.TrafficQuiet, func(p v1alpha1.Prober) bool {
 		return p.View == v1alpha1.ViewDown || p.View == "" && int(p.Failures) >= t.fall
 	})
 }
@@ -139,7 +141,7 @@ func (t *track) showsBack(ingressNode *v1alpha1.IngressNode) bool {
 
 func shows(ingressNode *v1alpha1.IngressNode, state v1alpha1.TrafficState, convinced func(v1alpha1.Prober) bool) bool {
 	status := ingressNode.Status
-	return status.ObservedGeneration == ingressNode.Generation && status.Traffic != nil && status.Traffic.OpenConnections == 0 &&
+	return status.ObservedGeneration == ingressNode.Generation && status.Traffic != nil &&
 		(status.Traffic.State == state || status.Traffic.State == v1alpha1.TrafficUnseen) &&
 		!slices.ContainsFunc(status.Probers, func(p v1alpha1.Prober) bool { return !convinced(p) })
 }
