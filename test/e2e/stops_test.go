@@ -179,8 +179,16 @@ func TestStopsOfAWholeNodeLoseNothing(t *testing.T) {
 
 	stop("a deletion after which the API server goes away", "node-1",
 		func() {
+			var pods []corev1.Pod
+			for _, s := range sets {
+				pods = append(pods, s.podOn("node-1"))
+			}
 			_, err := admin.Kubectl(admin.ctx, "delete", "pods", "--all-namespaces", "--selector=app=edge", "--field-selector=spec.nodeName=node-1", "--wait=false")
 			admin.must(err)
+			// A kubelet that has not heard of a deletion would never stop the pod.
+			for _, pod := range pods {
+				admin.await(admin.kubeletStops(pod))
+			}
 			admin.stop(lab.APIServer)
 			for _, s := range sets {
 				s.await(s.refuses(s.Nodes[0], s.proxy.Port))
@@ -190,6 +198,17 @@ func TestStopsOfAWholeNodeLoseNothing(t *testing.T) {
 		func() {})
 	for _, s := range sets {
 		s.startDeletion()
+	}
+}
+
+func (s *scenario) kubeletStops(pod corev1.Pod) func(context.Context) error {
+	return func(ctx context.Context) error {
+		var events corev1.EventList
+		err := s.List(ctx, &events, client.InNamespace(pod.Namespace), client.MatchingFields{"involvedObject.uid": string(pod.UID), "reason": "Killing"})
+		if err == nil && len(events.Items) == 0 {
+			err = fmt.Errorf("the kubelet has yet to stop %s", pod.Name)
+		}
+		return err
 	}
 }
 
