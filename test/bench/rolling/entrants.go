@@ -113,7 +113,8 @@ func heats() [][]entrant {
 	for _, other := range shapes {
 		entrants := other.entrants()
 		if other.perSecond <= usual.perSecond {
-			all = append(all, entrants)
+			// The pods that a handover starts would take the processor from the set and its rival.
+			all = slices.AppendSeq(all, slices.Chunk(entrants, 2))
 			continue
 		}
 		// So many connections take more than a core, so each side gets the machine to itself.
