@@ -15,6 +15,8 @@ spec:
   path: ./first
   kubeConfig: {secretRef: {name: first}}
   interval: 10m
+  # A revert fails its first health check if the set is still Stalled at that moment.
+  retryInterval: 1m
   prune: true
   # The DaemonSet counts as healthy once every pod is new, and the set once every node is back in its load balancer.
   wait: true
@@ -30,6 +32,8 @@ spec:
   path: ./second
   kubeConfig: {secretRef: {name: second}}
   interval: 10m
+  # A revert fails its first health check if the set is still Stalled at that moment.
+  retryInterval: 1m
   prune: true
   # The DaemonSet counts as healthy once every pod is new, and the set once every node is back in its load balancer.
   wait: true

@@ -36,7 +36,7 @@ func serveExample(t *testing.T) *repository {
 	server := httptest.NewServer(&cgi.Handler{Path: git, Args: []string{"http-backend"}, Env: []string{"GIT_HTTP_EXPORT_ALL=1", "GIT_PROJECT_ROOT=" + r.dir}})
 	t.Cleanup(server.Close)
 	r.git("init", "--initial-branch=main")
-	r.replace("flux.yaml", "https://git.example.com/fleet.git", server.URL+"/.git", "interval: 1m", "interval: 1s")
+	r.replace("flux.yaml", "https://git.example.com/fleet.git", server.URL+"/.git", "interval: 1m", "interval: 1s", "retryInterval: 1m", "retryInterval: 3s")
 	// kwok runs no checker, so nodes are detached by an annotation.
 	r.replace("base/edge.yaml", "healthCheckNodePorts: [10180]", "progressDeadlineSeconds: 10")
 	const signal = "{rollingUpdate: {annotateNodeToDetach: {key: example.com/detach, gracePeriodSeconds: 1}, prePull: false, "
