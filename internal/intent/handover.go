@@ -35,9 +35,9 @@ func (s Source) handover(intent *model.Intent, n *release.Node) {
 }
 
 // mayRemove is for a stand-in that the ledger no longer names. One that a drain waits for stays until its node is out,
-// or the drain would end with the node's new pod still serving.
+// or the drain would end with the node's new pod still serving. A set that is leaving its pods takes no node out.
 func (s Source) mayRemove(n *release.Node, pod *corev1.Pod) bool {
-	return model.Finished(pod) || s.Mover.Permit(n).Vacate || handedBack(n, pod) && !budget.EvictionRequested(s.Release, pod)
+	return model.Finished(pod) || s.Mover.Permit(n).Vacate || handedBack(n, pod) && (n.Orphaned || !budget.EvictionRequested(s.Release, pod))
 }
 
 // handedBack reports whether no client is sent to a stand-in, or will be.

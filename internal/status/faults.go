@@ -125,6 +125,20 @@ func brokenPods(_ *release.Release, n *release.Node) *State {
 	return nil
 }
 
+// refusedPod reports a node in no rollout whose checker has long kept it out, although its pod is ready.
+func refusedPod(r *release.Release, n *release.Node) *State {
+	own := slices.IndexFunc(n.Pods, model.Answering)
+	if n.Entry != nil || own < 0 || n.Out == "" || !n.CheckerUp() || n.LastReport().Verdict != v1alpha1.VerdictNoReadyPod {
+		return nil
+	}
+	pod := n.Pods[own]
+	if !r.Reached(alarm.Latest(model.PodCondition(pod, corev1.ContainersReady).LastTransitionTime.Time, notReadySince(r)).Add(r.Spec.ProgressDeadline())) {
+		return nil
+	}
+	return stalled(v1alpha1.ReasonPodsNotReady, fmt.Sprintf("%s: pod %s is ready, but %s; see whether the pod accepts connections on its traffic ports, and mend or revert the template",
+		n.Name, pod.Name, n.Out))
+}
+
 // stuckStandIn reports a stand-in that the checker does not release, long after the node's own pod became ready.
 func stuckStandIn(r *release.Release, n *release.Node) *State {
 	standIn, own := slices.IndexFunc(n.StandIns, model.Live), slices.IndexFunc(n.Pods, model.Answering)

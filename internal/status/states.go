@@ -25,8 +25,8 @@ func stateOf(r *release.Release, listed []*release.Node) *State {
 	if n := r.Find(func(n *release.Node) bool { return n.Entry != nil && n.Stall != "" && !n.Waived }); n != nil {
 		return stalled(n.Stall, describe(n))
 	}
-	if state := cmp.Or(onAnyNode(r, brokenChecker), onAnyNode(r, brokenPods), onAnyNode(r, missingDaemonPod), onAnyNode(r, stuckStandIn),
-		awaitingUser(r), rollingOut(listed), paused(r)); state != nil {
+	if state := cmp.Or(onAnyNode(r, brokenChecker), onAnyNode(r, brokenPods), onAnyNode(r, refusedPod), onAnyNode(r, missingDaemonPod),
+		onAnyNode(r, stuckStandIn), awaitingUser(r), rollingOut(listed), paused(r)); state != nil {
 		return state
 	}
 	hash := render.CheckerHash(r.Snapshot)

@@ -263,6 +263,8 @@ func (w *world) requireCleanExit() {
 	}
 	w.await("the sets are gone", func() bool { return len(all[*v1alpha1.IngressDaemonSet](w, nil)) == 0 })
 	w.run(10 * time.Second)
+	w.faults = faults{} // Promise 5 assumes that a manager gets to run.
+	w.run(10 * time.Second)
 	w.requireNoMarks()
 	w.require(len(all[*corev1.Pod](w, nil)) == 0, "promise 5: pods are left")
 	for _, e := range w.edges {

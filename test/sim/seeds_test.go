@@ -37,7 +37,7 @@ func TestMain(m *testing.M) {
 
 // TestSeedsThatOnceFailed keeps rare histories in every run.
 func TestSeedsThatOnceFailed(t *testing.T) {
-	for _, seed := range []uint64{3448, 202826, 300643, 302340, 304475} {
+	for _, seed := range []uint64{3448, 202826, 300643, 302340, 304475, 2001854, 2008029} {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) { newWorld(t, seed).live() })
 	}
 }
@@ -200,6 +200,10 @@ func (w *world) requireConvergence() {
 		e.apply("the faults end")
 		if does := behaviourOf(&e.spec.Template.Spec); e.foundOut(does) || does == crashesLate {
 			e.awaitRetrying("stalls on its template", func() bool {
+				// A first revision has no earlier ports to be compared with.
+				if does == closed && e.ready() && e.set().Status.Probation == nil {
+					return true
+				}
 				return slices.Contains([]string{
 					v1alpha1.ReasonRevisionFailed, v1alpha1.ReasonAborted, v1alpha1.ReasonImagePullFailed, v1alpha1.ReasonPreflightFailed, v1alpha1.ReasonPodsNotReady,
 					v1alpha1.ReasonPortDropped,
