@@ -53,7 +53,8 @@ func (r *Reconciler) announce(ctx context.Context, set *v1alpha1.IngressDaemonSe
 		}
 		if entry == nil && old.Phase != v1alpha1.NodePreparing {
 			logger.Info("node left the ledger", "node", old.Name, "reason", old.Cause, "phase", old.Phase)
-			if old.Path != v1alpha1.PathInPlace { // In place, the node's own Deployment has told of it.
+			// Of an update that only replaced pods, the node's Deployment or DaemonSet has told already.
+			if old.Cause != v1alpha1.CauseUpdate || old.Path == v1alpha1.PathHandover || old.Signals.Any() {
 				r.nodeEvent(set, old, "NodeDone", "%s is done: %s", old.Name, old.Cause)
 			}
 		}

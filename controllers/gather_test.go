@@ -14,9 +14,11 @@ func TestOnlyManyNodesThatStartOrUpdateInPlaceGatherEvents(t *testing.T) {
 		ledger := slices.Repeat([]v1alpha1.NodeStatus{{Path: v1alpha1.PathInPlace, Phase: v1alpha1.NodeUpdating}}, nodes)
 		return &v1alpha1.IngressDaemonSetStatus{Nodes: append(ledger, others...)}
 	}
-	assert.Zero(t, gatherTime(inPlace(promptNodes)))
-	assert.Equal(t, longestGather, gatherTime(inPlace(400)))
-	assert.Equal(t, longestGather, gatherTime(&v1alpha1.IngressDaemonSetStatus{DesiredNodes: 1000, ServingNodes: 600}))
-	assert.Equal(t, longestGather, gatherTime(inPlace(400, v1alpha1.NodeStatus{Path: v1alpha1.PathDetach, Phase: v1alpha1.NodeDetached})))
-	assert.Zero(t, gatherTime(inPlace(400, v1alpha1.NodeStatus{Path: v1alpha1.PathDetach, Phase: v1alpha1.NodeDetaching})))
+	checker := v1alpha1.Signals{Checker: true}
+	assert.Zero(t, gatherTime(inPlace(promptNodes), checker))
+	assert.Equal(t, longestGather, gatherTime(inPlace(400), checker))
+	assert.Equal(t, longestGather, gatherTime(&v1alpha1.IngressDaemonSetStatus{DesiredNodes: 1000, ServingNodes: 600}, checker))
+	assert.Equal(t, longestGather, gatherTime(inPlace(400, v1alpha1.NodeStatus{Path: v1alpha1.PathDetach, Phase: v1alpha1.NodeDetached}), checker))
+	assert.Zero(t, gatherTime(inPlace(400, v1alpha1.NodeStatus{Path: v1alpha1.PathDetach, Phase: v1alpha1.NodeDetaching}), checker))
+	assert.Equal(t, longestGather, gatherTime(inPlace(400, v1alpha1.NodeStatus{Path: v1alpha1.PathDetach, Phase: v1alpha1.NodeUpdating}), v1alpha1.Signals{}))
 }

@@ -120,7 +120,7 @@ func (r *Reconciler) pass(ctx context.Context, key client.ObjectKey) (wake time.
 	})
 
 	err = writer.apply(ctx, snapshot, decision)
-	memory.notBefore = r.Clock.Now().Add(gatherTime(&decision.Status))
+	memory.notBefore = r.Clock.Now().Add(gatherTime(&decision.Status, set.Spec.Signals()))
 	if refusal := refusalIn(err); refusal != memory.refusal && (refusal != "" || err == nil) {
 		memory.refusal = refusal
 		r.Enqueue(key)

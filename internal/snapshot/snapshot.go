@@ -190,6 +190,9 @@ func (r Reader) Refresh(ctx context.Context, s *model.Snapshot, n *model.Node, n
 // RefreshPods replaces the set's own pods on some nodes with live ones. It makes one request for them all: for each live list the API
 // server goes through the namespace's pods, and may first wait a tenth of a second for its own cache.
 func (r Reader) RefreshPods(ctx context.Context, set *v1alpha1.IngressDaemonSet, nodes []*model.Node) error {
+	if set.Spec.WorkloadRef != nil && !slices.ContainsFunc(nodes, func(n *model.Node) bool { return n.MayHandOver || len(n.StandIns) > 0 }) {
+		return nil // Its only pods there pull images, and no traffic depends on those.
+	}
 	byHash := make(map[string]*model.Node, len(nodes))
 	for _, n := range nodes {
 		byHash[v1alpha1.Hash(n.Name)] = n
