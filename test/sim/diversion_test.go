@@ -18,8 +18,10 @@ import (
 
 // kernel is what a checker has put into its machine's nftables.
 type kernel struct {
-	rules   diversion.Rules
-	expires time.Time
+	// busyUntil delays a diversion, as a checker that is slow to write its rules would.
+	busyUntil time.Time
+	rules     diversion.Rules
+	expires   time.Time
 	// switched is when clients last went to a stand-in.
 	switched time.Time
 	// pathTests holds when the checker began each test for another node.
@@ -78,7 +80,7 @@ func (p *post) applyRules(clock *alarm.Clock) {
 		p.takeInPods()
 	}
 	rules, due := p.diversion.Due(clock)
-	if !due {
+	if !due || rules.Clients && !clock.Reached(p.kernel.busyUntil) {
 		return
 	}
 	was := p.diverted()

@@ -190,3 +190,12 @@ func TestRolloutGoesOnWhenAStandInVanishesWhileItsNodeHasNoPod(t *testing.T) {
 	w.api.commit(m.pods()[slices.IndexFunc(m.pods(), e.isStandIn)], nil)
 	e.awaitServing(6)
 }
+
+func TestProxyThatDrainsAtItsStopIsNotStoppedBeforeTheRuleIsWritten(t *testing.T) {
+	w, e := story(t, 1, behind(httpCheck), handingOver(1), func(e *edge) { e.spec.Drain = &v1alpha1.Drain{OnStop: true} })
+	e.posts["node-1"].kernel.busyUntil = w.now.Add(30 * time.Second)
+
+	fewest, _ := e.rollWatching()
+
+	assert.Equal(t, 6, fewest)
+}
