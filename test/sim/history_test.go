@@ -294,6 +294,13 @@ func (e *edge) orphanAndReapply() {
 	edit(w, e.name, func(set *v1alpha1.IngressDaemonSet) {
 		set.Finalizers = slices.DeleteFunc(set.Finalizers, func(name string) bool { return name == metav1.FinalizerOrphanDependents })
 	})
+	w.await("the set is gone, or asks for a pod that works", func() bool { return e.set() == nil || e.keeps && e.stalled(v1alpha1.ReasonPodsNotReady)() })
+	if e.set() != nil {
+		for _, pod := range all(w, e.isStandIn) {
+			w.foreign[pod.UID], e.posts[nodeOf(pod)].excused = true, true
+			w.api.delete(pod)
+		}
+	}
 	w.await("the set is gone", func() bool { return e.set() == nil })
 	w.run(w.between(0, 10*time.Second))
 	w.require(checkers == nil || !metav1.IsControlledBy(checkers, set) || get[*appsv1.DaemonSet](w, v1alpha1.CheckerName(e.name)) != nil, "the orphaned checkers are gone")
