@@ -46,6 +46,9 @@ type IngressDaemonSetStatus struct {
 	// The update revision, once it has served on a node and passed its canary, if there is one.
 	// +optional
 	ProvenRevision string `json:"provenRevision,omitempty"`
+	// The update revision, if someone has cut its canary short. It must still serve on a node before it goes to all.
+	// +optional
+	PromotedRevision string `json:"promotedRevision,omitempty"`
 	// The revision in whose rollout a node's traffic was seen to leave as soon as its probers were convinced.
 	// +optional
 	PromptRevision string `json:"promptRevision,omitempty"`
@@ -174,6 +177,11 @@ func (s *IngressDaemonSetStatus) Node(name string) *NodeStatus {
 		return &s.Nodes[i]
 	}
 	return nil
+}
+
+// PastCanary reports whether the update revision has passed its canary, or someone has cut that short.
+func (s *IngressDaemonSetStatus) PastCanary() bool {
+	return s.UpdateRevision == s.ProvenRevision || s.UpdateRevision == s.PromotedRevision
 }
 
 // Stall returns the reason and the message of the Stalled condition. Both are empty unless it is true.

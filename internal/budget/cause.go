@@ -74,6 +74,8 @@ func EvictionRequested(r *release.Release, pod *corev1.Pod) bool {
 func stoppedByOthers(r *release.Release, n *release.Node) bool {
 	others := r.Signals
 	others.Checker = false
-	return others.Any() && !n.HasReadyPod() && slices.ContainsFunc(slices.Concat(n.Pods, n.DivertedTo()), model.HeldByExitGuard) &&
+	// The checker knows better than the kubelet whether a pod beside the stand-in takes connections.
+	last := !n.HasReadyPod() || len(n.DivertedTo()) > 0 && n.LastReport().Verdict != v1alpha1.VerdictServing
+	return others.Any() && last && slices.ContainsFunc(slices.Concat(n.Pods, n.DivertedTo()), model.HeldByExitGuard) &&
 		(!n.Signalled() || n.Entry.Cause == v1alpha1.CauseEviction)
 }

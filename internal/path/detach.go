@@ -5,6 +5,7 @@ import (
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/budget"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/evidence"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/gate"
 )
 
@@ -14,17 +15,25 @@ func (f *flight) signal() {
 	if f.budget.TakeOut(f.Node); !f.InFlight() || !f.Detaches() {
 		// The signals are fixed from here on, and so is what the node must look like again afterwards.
 		entry.Path, entry.Signals = v1alpha1.PathDetach, *f.release.Signals.DeepCopy()
-		if report := f.Report(); report != nil && report.Traffic != nil {
-			entry.Before.AcceptingPorts, entry.Before.Traffic = report.AcceptingPorts, report.Traffic.State == v1alpha1.TrafficFlowing && f.HasReadyPod()
-		}
-		if len(entry.Before.AcceptingPorts) == 0 && entry.Signals.Checker && !f.HasOwnReadyPod() {
-			entry.Before.AcceptingPorts = f.PortsOfItsPool()
-		}
+		entry.Before.Traffic = f.Report() != nil && evidence.StateOf(f.Report()) == v1alpha1.TrafficFlowing && f.HasReadyPod()
+		f.notePorts()
 	}
 	if !signalled {
 		entry.Times, entry.Before.Timestamp = v1alpha1.Times{}, gate.StaleTimestamp(entry.Signals, f.Object.Annotations)
 	}
 	entry.Times.Started = f.release.Stamp()
+}
+
+// notePorts records the ports on which the node must accept again. One that had no time to prepare shows them only during
+// its detach, and one with no ready pod never does.
+func (f *flight) notePorts() {
+	ports := &f.Entry.Before.AcceptingPorts
+	if report := f.Report(); len(*ports) == 0 && report != nil {
+		*ports = report.AcceptingPorts
+	}
+	if len(*ports) == 0 && !f.HasOwnReadyPod() {
+		*ports = f.PortsOfItsPool()
+	}
 }
 
 // trafficLeft passes when the detach gates hold.

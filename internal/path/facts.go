@@ -19,6 +19,7 @@ import (
 func (f *flight) detachGates() *gate.Wait {
 	r, entry := f.release, f.Entry
 	entry.Times.Started = cmp.Or(entry.Times.Started, r.Stamp())
+	f.notePorts()
 	facts := f.facts()
 	facts.Signals, facts.Room = missingSignal(f.Node, facts.Checker != nil), f.reserveRoom()
 	facts.Overdue = entry.Cause == v1alpha1.CauseDeletion && r.Reached(r.Set.DeletionTimestamp.Add(gate.DetachTimeout(r.LB, entry.Signals)))

@@ -80,7 +80,7 @@ func requestsAreEchoed(t *testing.T, c *scene) {
 	c.ask("retry edge", v1alpha1.RetryAnnotation)
 	assert.Empty(t, c.set().Status.FailedRevision)
 	c.ask("promote edge", v1alpha1.PromoteAnnotation)
-	assert.Equal(t, update, c.set().Status.ProvenRevision)
+	assert.Equal(t, update, c.set().Status.PromotedRevision)
 
 	c.ask("skip edge node-2", v1alpha1.SkipAnnotation)
 	c.ask("skip edge node/node-3 node-2", v1alpha1.SkipAnnotation)

@@ -48,7 +48,7 @@ func promotable(set *v1alpha1.IngressDaemonSet) error {
 		return fmt.Errorf("nothing to promote: %s is not moving from one revision to another", set.Name)
 	case set.Spec.UpdateStrategy.RollingUpdate.Canary == nil:
 		return fmt.Errorf("nothing to promote: %s has no canary; if it is paused, run \"kubectl ids resume %s\"", set.Name, set.Name)
-	case status.UpdateRevision == status.ProvenRevision:
+	case status.PastCanary():
 		return fmt.Errorf("nothing to promote: revision %s is past its canary", status.UpdateRevision)
 	}
 	return nil

@@ -58,7 +58,7 @@ func (r *Release) failOn(n *Node, why string, crash *model.Crash) {
 
 // fail also forgets a detach that timed out, which must not stand in the way of the rollback.
 func (r *Release) fail(reason, message string) {
-	r.Status.FailedRevision, r.Status.Canary, r.Status.Halt = r.Status.UpdateRevision, nil, nil
+	r.Status.FailedRevision, r.Status.PromotedRevision, r.Status.Canary, r.Status.Halt = r.Status.UpdateRevision, "", nil, nil
 	r.Status.Failure = &v1alpha1.Halt{Reason: reason, Message: text.Message(message), Generation: r.Set.Generation}
 }
 

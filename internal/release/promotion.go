@@ -2,9 +2,9 @@ package release
 
 import "github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
 
-// NeedsCanary is false for a first revision, which has nothing to fall back on, and for one known to be good.
+// NeedsCanary is false for a first revision, which has nothing to fall back on, and for one known to be good or promoted.
 func (r *Release) NeedsCanary() bool {
-	return r.Rolling.Canary != nil && r.Status.CurrentRevision != "" && !r.Trusted() && r.Update != nil && !r.Update.Good()
+	return r.Rolling.Canary != nil && r.Status.CurrentRevision != "" && !r.Trusted() && !r.Status.PastCanary() && r.Update != nil && !r.Update.Good()
 }
 
 // Promote lets the update revision go beyond its first nodes once it has served there, and passed its canary.
@@ -17,7 +17,8 @@ func (r *Release) Promote() {
 	for _, n := range r.Nodes {
 		switch {
 		case !n.judged():
-		case n.OnTrial() && !n.InFlight() && n.Out == "" && n.NotWorking() == "":
+		// While a stand-in has a node's clients, the node's own pod has shown nothing.
+		case n.OnTrial() && !n.InFlight() && n.Out == "" && n.NotWorking() == "" && len(n.DivertedTo()) == 0:
 			working = append(working, n)
 		case n.Exposed() || n.Outdated():
 			candidates++

@@ -67,8 +67,8 @@ func (r *Release) followSpec() {
 	}
 	if r.Update != nil && r.Update.Name != status.UpdateRevision {
 		status.UpdateRevision = r.Update.Name
-		status.ProvenRevision, status.MayDropPorts, status.FailedRevision, status.Failure, status.Canary = "", "", "", nil, nil
-		status.Handover = v1alpha1.HandoverStatus{}
+		status.ProvenRevision, status.PromotedRevision, status.MayDropPorts, status.FailedRevision = "", "", "", ""
+		status.Failure, status.Canary, status.Handover = nil, nil, v1alpha1.HandoverStatus{}
 	}
 	if status.Halt != nil && (status.Halt.Generation != r.Set.Generation || status.ObservedWorkloadGeneration != r.DaemonSet.Generation()) {
 		status.Halt = nil
@@ -95,7 +95,7 @@ func (r *Release) followRequests() {
 	if fresh(v1alpha1.PromoteAnnotation, &status.Requests.Promote) && !r.Failed() {
 		status.MayDropPorts = status.UpdateRevision
 		if stall, _ := status.Stall(); stall != v1alpha1.ReasonPortDropped && r.NeedsCanary() {
-			status.ProvenRevision, status.Canary = status.UpdateRevision, nil
+			status.PromotedRevision, status.Canary = status.UpdateRevision, nil
 		}
 	}
 	if fresh(v1alpha1.AbortAnnotation, &status.Requests.Abort) && r.Changing() {

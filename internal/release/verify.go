@@ -23,7 +23,7 @@ func (n *Node) NotWorking() string {
 		return "the new pod fails spec.verify: " + report.VerifyFailure.Message
 	case unverified:
 		return "the health checker is sending the requests of spec.verify"
-	case !n.In(v1alpha1.NodeUpdating) || !n.Entry.Signals.Checker && !n.HandsOver():
+	case !n.In(v1alpha1.NodeUpdating) || !n.Entry.Signals.Checker && !n.HandsOver() && !n.MayHandOver:
 		return ""
 	case !checkerSeesPods(n):
 		return "the health checker has yet to see the new pods"

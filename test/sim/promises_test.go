@@ -57,6 +57,7 @@ func (w *world) checkWrite(before, after client.Object) {
 		case *v1alpha1.IngressDaemonSet:
 			if old, _ := before.(*v1alpha1.IngressDaemonSet); old != nil && e.name == object.Name {
 				e.narrate(&old.Status, &object.Status)
+				checkProof(e, &old.Status, &object.Status)
 			}
 		}
 	}

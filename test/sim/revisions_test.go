@@ -24,7 +24,7 @@ func (e *edge) foundOut(does behaviour) bool {
 	case wrong:
 		return len(e.spec.Verify) > 0
 	case closed:
-		return len(e.spec.Verify) > 0 || e.spec.HasChecker() && e.spec.Template.Spec.HostNetwork
+		return len(e.spec.Verify) > 0 || (e.spec.HasChecker() || e.rolling().Handover != "") && e.spec.Template.Spec.HostNetwork
 	default:
 		return true
 	}

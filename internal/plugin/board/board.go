@@ -206,7 +206,7 @@ func timeLeft(set *v1alpha1.IngressDaemonSet, reason string, now time.Time) time
 	left += time.Duration((max(0, waiting)+width-1)/width) * slot
 	if canary := rolling.Canary; canary != nil && status.Canary != nil {
 		left += max(0, canary.Bake()-now.Sub(status.Canary.Since.Time))
-	} else if canary != nil && status.UpdateRevision != status.ProvenRevision && status.UpdateRevision != status.CurrentRevision {
+	} else if canary != nil && !status.PastCanary() && status.UpdateRevision != status.CurrentRevision {
 		left += canary.Bake()
 	}
 	return left
