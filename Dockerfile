@@ -7,11 +7,11 @@ RUN go mod download
 COPY . .
 ARG TARGETARCH
 ARG VERSION=dev
-RUN CGO_ENABLED=0 GOARCH=$TARGETARCH go build -trimpath -ldflags "-s -w -X main.version=$VERSION" -o /ingress-daemonset-controller .
+RUN CGO_ENABLED=0 GOARCH=$TARGETARCH go build -trimpath -ldflags "-s -w -X main.version=$VERSION" -o /programs/ . ./cmd/ingress-daemonset-node
 # Permitted but not effective: the checker raises it itself, and the manager, whose pod drops it, still starts.
-RUN setcap cap_net_admin=+p /ingress-daemonset-controller
+RUN setcap cap_net_admin=+p /programs/ingress-daemonset-controller cap_net_admin=+p /programs/ingress-daemonset-node
 
 FROM scratch
-COPY --from=build /ingress-daemonset-controller /ingress-daemonset-controller
+COPY --from=build /programs/ /
 USER 65532:65532
 ENTRYPOINT ["/ingress-daemonset-controller"]

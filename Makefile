@@ -81,7 +81,7 @@ e2e: lab-images dist-host ## Run the end-to-end tests in the lab (root or sudo);
 
 e2e-checker:
 	go test -count=1 -timeout 30m -tags e2e -run '$(value RUN)' \
-		-exec '$(AS_ROOT) env "PATH=$(PATH)" "CHECKER_BINARY=$(CURDIR)/bin/platforms/linux/$(ARCH)/ingress-daemonset-controller"' ./healthchecker/... ./examples/...
+		-exec '$(AS_ROOT) env "PATH=$(PATH)" "CHECKER_BINARY=$(CURDIR)/bin/platforms/linux/$(ARCH)/ingress-daemonset-node"' ./healthchecker/... ./examples/...
 
 e2e-cluster:
 	$(LAB) with bin/e2e.test -test.v -test.timeout 75m -test.parallel $(PARALLEL) -test.run '$(value RUN)' \
@@ -123,7 +123,7 @@ demo: lab-images dist-host ## Compare DaemonSets and IngressDaemonSets under tra
 dist: ## Write the images, install file, chart and plugin archives to dist/; VERSION, IMAGE and PLATFORMS select
 	@hack/fetch.sh kubectl
 	set -e; for platform in $(PLATFORMS); do \
-	  programs=./cmd/kubectl-ids; [ $${platform%/*} != linux ] || programs="$$programs ."; \
+	  programs=./cmd/kubectl-ids; [ $${platform%/*} != linux ] || programs="$$programs . ./cmd/ingress-daemonset-node"; \
 	  GOOS=$${platform%/*} GOARCH=$${platform#*/} $(BUILD) -o bin/platforms/$$platform/ $$programs; \
 	done
 	go run ./hack/dist -version $(VERSION) -image $(IMAGE) -arch $(ARCH) -kubectl bin/kubectl -out $(DIST) \

@@ -56,7 +56,7 @@ func runInside() error {
 		}
 		defer func() { _ = os.RemoveAll(dir) }()
 		program = filepath.Join(dir, "checker")
-		build := exec.Command("go", "build", "-ldflags", "-s -w", "-o", program, "..")
+		build := exec.Command("go", "build", "-ldflags", "-s -w", "-o", program, "../cmd/ingress-daemonset-node")
 		build.Env, build.Stderr = append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
 		if err := build.Run(); err != nil {
 			return err

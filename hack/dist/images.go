@@ -30,18 +30,17 @@ func (r release) packImages(out files) ([]mutate.IndexAddendum, error) {
 		if p.os != "linux" {
 			continue
 		}
-		program, err := r.program(p, product)
-		if err != nil {
-			return nil, err
+		contents := image.Image{Architecture: p.arch, Config: v1.Config{Entrypoint: []string{"/" + product}, User: "65532:65532"}}
+		for _, name := range []string{product, nodeProgram} {
+			program, err := r.program(p, name)
+			if err != nil {
+				return nil, err
+			}
+			contents.Files = append(contents.Files, image.File{
+				Path: "/" + name, Mode: 0o755, Content: program, Xattrs: map[string]string{"security.capability": netAdminPermitted()},
+			})
 		}
-		built, err := image.Image{
-			Architecture: p.arch,
-			Config:       v1.Config{Entrypoint: []string{"/" + product}, User: "65532:65532"},
-			Files: []image.File{{
-				Path: "/" + product, Mode: 0o755, Content: program,
-				Xattrs: map[string]string{"security.capability": netAdminPermitted()},
-			}},
-		}.Build()
+		built, err := contents.Build()
 		if err != nil {
 			return nil, err
 		}
@@ -59,7 +58,7 @@ func (r release) packImages(out files) ([]mutate.IndexAddendum, error) {
 }
 
 // netAdminPermitted encodes cap_net_admin=+p as the kernel's vfs_cap_data. The checker raises the capability itself;
-// were it marked effective, the binary would not start in the manager's pod, which drops it.
+// were it marked effective, the programs would not start in the manager's pod or a proxy's, which drop it.
 func netAdminPermitted() string {
 	const (
 		revision2   = 0x02000000

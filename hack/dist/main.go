@@ -15,7 +15,8 @@ import (
 	"strings"
 )
 
-const product = "ingress-daemonset-controller"
+// The image holds both programs.
+const product, nodeProgram = "ingress-daemonset-controller", "ingress-daemonset-node"
 
 // release says what to pack.
 type release struct {

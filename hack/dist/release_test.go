@@ -33,7 +33,7 @@ func sample(t *testing.T) release {
 	for _, p := range r.platforms {
 		dir := filepath.Join(r.programs, p.os, p.arch)
 		require.NoError(t, os.MkdirAll(dir, 0o755))
-		for _, name := range []string{product, plugin, plugin + ".exe"} {
+		for _, name := range []string{product, nodeProgram, plugin, plugin + ".exe"} {
 			require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte("#!/bin/sh\necho "+p.os+"/"+p.arch), 0o600))
 		}
 	}

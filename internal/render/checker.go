@@ -18,8 +18,8 @@ import (
 )
 
 const (
-	binary   = "/ingress-daemonset-controller"
-	stateDir = "/state"
+	nodeProgram = "/ingress-daemonset-node"
+	stateDir    = "/state"
 
 	accountAnnotation = v1alpha1.Group + "/service-account"
 )
@@ -54,7 +54,7 @@ func checkerTemplate(s *model.Snapshot) *corev1.PodTemplateSpec {
 	security := unprivilegedContainer()
 	security.Capabilities.Add = []corev1.Capability{"NET_ADMIN"} // To read conntrack.
 	// A probe of the port could be answered by the checker that this one replaces.
-	ready := corev1.ProbeHandler{Exec: &corev1.ExecAction{Command: []string{binary, "healthchecker", "ready", "--state-dir=" + stateDir}}}
+	ready := corev1.ProbeHandler{Exec: &corev1.ExecAction{Command: []string{nodeProgram, "healthchecker", "ready", "--state-dir=" + stateDir}}}
 	template := &corev1.PodTemplateSpec{Spec: corev1.PodSpec{
 		HostNetwork:        true,
 		ServiceAccountName: checkerAccount(set),
@@ -69,6 +69,7 @@ func checkerTemplate(s *model.Snapshot) *corev1.PodTemplateSpec {
 			Name:            v1alpha1.ComponentChecker,
 			Image:           cmp.Or(config.Image, s.Policy.CheckerImage),
 			ImagePullPolicy: config.ImagePullPolicy,
+			Command:         []string{nodeProgram},
 			Args: []string{
 				"healthchecker", "--set=" + set.Name, "--namespace=" + set.Namespace,
 				"--node=$(NODE_NAME)", "--node-ips=$(NODE_IPS)", "--pod=$(POD_NAME)", "--state-dir=" + stateDir,

@@ -181,6 +181,7 @@ func addWrapper(pod, checkerPod *corev1.PodSpec, like *corev1.Container, flags .
 		Image: checker.Image,
 		// The node's checker runs this image, so a registry that is down keeps no proxy from starting.
 		ImagePullPolicy: corev1.PullIfNotPresent,
+		Command:         []string{nodeProgram},
 		Args:            append([]string{"exit-guard", "install", "--pod=$(POD_NAME)", "--pod-ip=$(POD_IP)", "--node-ip=$(NODE_IP)"}, flags...),
 		Env:             []corev1.EnvVar{fieldEnv("POD_NAME", "metadata.name"), fieldEnv("POD_IP", "status.podIP"), fieldEnv("NODE_IP", "status.hostIP")},
 		VolumeMounts:    []corev1.VolumeMount{{Name: prestop.WrapperContainer, MountPath: prestop.Dir}},
