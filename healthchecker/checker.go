@@ -18,6 +18,7 @@ import (
 	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/evaluator"
 	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/exitguard"
 	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/liveness"
+	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/podinfo"
 	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/portuse"
 	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/probes"
 	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/verify"
@@ -79,7 +80,7 @@ func (c *checker) serve(ctx context.Context, lock *listenerLock, memory *evaluat
 	stop := ctx.Done()
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	c.hooks, c.diverter, c.pathTests = newHookServer(c.options, c.cluster.changed), newDiverter(c.options, c.cluster.changed), pathTests{}
-	c.sensor, c.metrics = conntrack.New(c), newMetrics(c.options)
+	c.sensor, c.metrics = conntrack.New(observer{c}), newMetrics(c.options)
 	c.evaluator.Probes.OnTCPCheck = func() { c.metrics.probed(v1alpha1.ProbeTCP, true) }
 	c.listeners = listeners{host: c.options.listenHost, answer: c.answer, open: map[probes.Port]*net.TCPListener{}}
 	c.reports, c.memories = make(chan report, 1), make(chan evaluator.Memory, 1)
@@ -257,7 +258,7 @@ func (c *checker) takeIn(view clusterView) conntrack.Scope {
 		if view.node != nil {
 			e.SetNode(view.node, now)
 		}
-		proxies, standIns = evaluator.Proxies(view.pods, c.options.set, e.Spec().Adopt), diversion.StandIns(view.pods, c.options.set)
+		proxies, standIns = podinfo.Proxies(view.pods, c.options.set, e.Spec().Adopt), podinfo.StandIns(view.pods, c.options.set)
 	}
 	var scope conntrack.Scope
 	c.hooks.with(func(g *exitguard.Guard) {
@@ -281,10 +282,10 @@ func (c *checker) takeIn(view clusterView) conntrack.Scope {
 
 // takeInPods returns the pods that clients go to. The caller holds the mutex, and the guard's.
 func (c *checker) takeInPods(node *v1alpha1.IngressNode, proxies, standIns []*corev1.Pod, guard *exitguard.Guard, now time.Time) (serving []*corev1.Pod) {
-	e, ready := c.evaluator, evaluator.Ready(proxies)
+	e, ready := c.evaluator, podinfo.Ready(proxies)
 	if node != nil {
 		c.portUse.Set(node, now)
-		c.verifier.Set(node, slices.Concat(ready, evaluator.Ready(standIns)))
+		c.verifier.Set(node, slices.Concat(ready, podinfo.Ready(standIns)))
 		c.liveness.Set(node.Spec.TrafficPorts, ready)
 	}
 	unfit := c.verifier.Withholding() || c.liveness.Hung()

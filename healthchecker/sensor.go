@@ -3,7 +3,6 @@ package healthchecker
 import (
 	"context"
 	"errors"
-	"net/netip"
 	"slices"
 	"syscall"
 	"time"
@@ -13,9 +12,8 @@ import (
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
 	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/conntrack"
 	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/dials"
-	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/diversion"
 	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/evaluator"
-	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/exitguard"
+	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/podinfo"
 	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/traffic"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/alarm"
 )
@@ -61,22 +59,12 @@ func (s *sensorHealth) blindness(aiming error, seen uint64, now time.Time) strin
 }
 
 func scopeOf(e *evaluator.Evaluator, proxies []*corev1.Pod) conntrack.Scope {
-	var scope conntrack.Scope
+	scope := conntrack.Scope{PodIPs: podinfo.Addresses(proxies...)}
 	for _, port := range e.Probes.HealthPorts() {
 		scope.HealthPorts = append(scope.HealthPorts, uint16(port))
 	}
 	if e.Traffic.Watching() {
 		scope.TrafficPorts = sensorPorts(e.Spec().TrafficPorts)
-	}
-	for _, pod := range proxies {
-		if pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed {
-			continue
-		}
-		for _, ip := range pod.Status.PodIPs {
-			if address, err := netip.ParseAddr(ip.IP); err == nil {
-				scope.PodIPs = append(scope.PodIPs, address)
-			}
-		}
 	}
 	return scope
 }
@@ -97,41 +85,6 @@ func trafficPort(port conntrack.Port) v1alpha1.TrafficPort {
 		return v1alpha1.TrafficPort{Port: int32(port.Number), Protocol: corev1.ProtocolUDP}
 	}
 	return v1alpha1.TrafficPort{Port: int32(port.Number), Protocol: corev1.ProtocolTCP}
-}
-
-// PortUsed leaves out the attempts that scanners make on a port where nothing listens.
-func (c *checker) PortUsed(port conntrack.Port) {
-	c.tell(func(e *evaluator.Evaluator, now time.Time) {
-		if used := trafficPort(port); used.Protocol == corev1.ProtocolUDP || slices.Contains(e.Dials.Proven(), used.Port) {
-			c.portUse.Saw(used, now)
-		}
-	})
-}
-
-func (c *checker) Attempted(from netip.AddrPort, port uint16) {
-	c.tell(func(e *evaluator.Evaluator, now time.Time) {
-		if refused := e.Probes.Attempted(from, int32(port), now); refused {
-			c.metrics.probed(v1alpha1.ProbeTCP, false)
-		}
-	})
-}
-
-func (c *checker) Connection(from netip.Addr, port uint16) {
-	c.metrics.connections.Inc()
-	c.tell(func(e *evaluator.Evaluator, now time.Time) { e.Traffic.Connection(from, int32(port), now) })
-}
-
-func (c *checker) PodConnection(to netip.Addr) {
-	c.hooks.tell(func(g *exitguard.Guard) { g.Connection(to, time.Now()) })
-}
-
-func (c *checker) StandInReached(flow conntrack.Flow) {
-	c.diverter.tell(func(s *diversion.Switch) { s.Reached(flow) })
-}
-
-func (c *checker) Missed() {
-	c.hooks.with(func(g *exitguard.Guard) { g.Missed(time.Now()) })
-	c.tell((*evaluator.Evaluator).Missed)
 }
 
 // look starts the dial and the dump that are due. The caller holds the mutex.

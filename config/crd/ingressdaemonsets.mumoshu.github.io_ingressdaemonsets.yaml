@@ -5376,6 +5376,10 @@ spec:
                 - revision
                 - since
                 type: object
+              promotedRevision:
+                description: The update revision, if someone has cut its canary short.
+                  It must still serve on a node before it goes to all.
+                type: string
               promptRevision:
                 description: The revision in whose rollout a node's traffic was seen
                   to leave as soon as its probers were convinced.

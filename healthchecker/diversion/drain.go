@@ -12,6 +12,7 @@ import (
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
 	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/conntrack"
 	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/exitguard"
+	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/podinfo"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/alarm"
 )
 
@@ -147,6 +148,6 @@ func (s *Switch) Counted(c *Count, err error, now time.Time) {
 	}
 	if s.diverted() {
 		// Rounding down to a power of two spares most of the writes.
-		d.ownOpen = new(int32(1 << bits.Len(uint(c.onHost+c.at(addressesOf(s.own...)))) >> 1))
+		d.ownOpen = new(int32(1 << bits.Len(uint(c.onHost+c.at(podinfo.Addresses(s.own...)))) >> 1))
 	}
 }

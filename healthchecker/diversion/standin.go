@@ -10,6 +10,7 @@ import (
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
 	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/conntrack"
 	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/exitguard"
+	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/podinfo"
 )
 
 type standIn struct {
@@ -25,31 +26,13 @@ func (p standIn) alive() bool { return len(p.addresses) > 0 && !p.stopped }
 
 func (p standIn) healthy() bool { return p.alive() && p.ready && !p.stopping }
 
-// StandIns picks a set's stand-ins from the pods of one node and namespace.
-func StandIns(pods []*corev1.Pod, set string) []*corev1.Pod {
-	return slices.DeleteFunc(slices.Clone(pods), func(pod *corev1.Pod) bool {
-		return pod.Labels[v1alpha1.SetLabel] != set || pod.Labels[v1alpha1.ComponentLabel] != v1alpha1.ComponentStandIn
-	})
-}
-
 func describe(pods []*corev1.Pod, guard *exitguard.Guard) (standIns []standIn) {
 	for _, pod := range pods {
 		if state, runs := guard.State(pod.Name); runs {
-			standIns = append(standIns, standIn{pod.UID, pod.Name, addressesOf(pod), state.Ready, state.Stopping, state.Stopped})
+			standIns = append(standIns, standIn{pod.UID, pod.Name, podinfo.Addresses(pod), state.Ready, state.Stopping, state.Stopped})
 		}
 	}
 	return standIns
-}
-
-func addressesOf(pods ...*corev1.Pod) (addresses []netip.Addr) {
-	for _, pod := range pods {
-		for _, ip := range pod.Status.PodIPs {
-			if address, err := netip.ParseAddr(ip.IP); err == nil {
-				addresses = append(addresses, address)
-			}
-		}
-	}
-	return addresses
 }
 
 // ofFamily returns the address that is of another's family, or the zero address.

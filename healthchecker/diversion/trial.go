@@ -14,6 +14,7 @@ import (
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
 	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/conntrack"
+	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/podinfo"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/alarm"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/text"
 )
@@ -99,7 +100,7 @@ func (s *Switch) SurveyDue(clock *alarm.Clock) *Survey {
 	if len(ports) == 0 {
 		ports = s.order.Ports // The revision has been let move every one.
 	}
-	return &Survey{uid: pod.uid, nodeIPs: s.nodeIPs, standIn: pod.addresses, own: addressesOf(s.own...), ports: ports, leadsToProxy: map[netip.Addr]bool{}}
+	return &Survey{uid: pod.uid, nodeIPs: s.nodeIPs, standIn: pod.addresses, own: podinfo.Addresses(s.own...), ports: ports, leadsToProxy: map[netip.Addr]bool{}}
 }
 
 // Dial reports whether the stand-in accepts wherever the node's own pod does. Only then are the connections worth a look.

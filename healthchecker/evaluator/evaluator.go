@@ -11,6 +11,7 @@ import (
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
 	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/dials"
+	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/podinfo"
 	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/probes"
 	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/traffic"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/alarm"
@@ -81,7 +82,7 @@ func (e *Evaluator) SetUnfit(unfit bool, now time.Time) {
 	e.decide(now)
 }
 
-// SetReadyPods takes the names of the node's ready proxy pods, as ReadyPods finds them.
+// SetReadyPods takes the names of the node's ready proxy pods.
 func (e *Evaluator) SetReadyPods(names []string, now time.Time) {
 	if names = slices.Sorted(slices.Values(names)); e.hasPods && slices.Equal(names, e.readyPods) {
 		return
@@ -99,8 +100,8 @@ func (e *Evaluator) SetReadyPods(names []string, now time.Time) {
 func (e *Evaluator) SetPods(proxies, standIns []*corev1.Pod, divertedTo string, now time.Time) []*corev1.Pod {
 	diverted := slices.DeleteFunc(slices.Clone(standIns), func(pod *corev1.Pod) bool { return pod.Name != divertedTo })
 	serving := slices.Concat(proxies, diverted)
-	e.stoodIn = len(Ready(diverted)) > 0
-	e.SetReadyPods(ReadyPods(serving), now)
+	e.stoodIn = len(podinfo.Ready(diverted)) > 0
+	e.SetReadyPods(podinfo.Names(podinfo.Ready(serving)), now)
 	e.decide(now)
 	return serving
 }

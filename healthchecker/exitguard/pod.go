@@ -9,6 +9,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
+	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/podinfo"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/prestop"
 )
 
@@ -38,13 +39,14 @@ type stop struct {
 }
 
 func newPod(object *corev1.Pod) *pod {
-	if object.Status.Phase == corev1.PodSucceeded || object.Status.Phase == corev1.PodFailed {
+	if podinfo.Finished(object) {
 		return nil
 	}
 	added := prestop.AddedSeconds(&object.ObjectMeta)
 	p := &pod{
 		name:        object.Name,
 		token:       object.Annotations[v1alpha1.ExitGuardAnnotation],
+		addresses:   podinfo.Addresses(object),
 		bindsNode:   object.Spec.HostNetwork,
 		hostNetwork: object.Spec.HostNetwork,
 		terminating: object.DeletionTimestamp != nil,
@@ -72,11 +74,6 @@ func newPod(object *corev1.Pod) *pod {
 	}
 	for _, container := range slices.Concat(object.Status.InitContainerStatuses, object.Status.ContainerStatuses) {
 		p.restarts += container.RestartCount
-	}
-	for _, ip := range object.Status.PodIPs {
-		if address, err := netip.ParseAddr(ip.IP); err == nil {
-			p.addresses = append(p.addresses, address)
-		}
 	}
 	return p
 }

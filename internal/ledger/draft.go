@@ -64,6 +64,11 @@ func (d *Draft) Ask(question model.Question) (model.Answer, bool) {
 // Questions returns those that have been asked.
 func (d *Draft) Questions() []model.Question { return d.questions }
 
+// AvailableWithin returns how long a new pod may take to become available.
+func (d *Draft) AvailableWithin() time.Duration {
+	return d.Spec.ProgressDeadline() + d.Spec.MinReadySeconds.Duration()
+}
+
 // Stamp returns the present time, for the status.
 func (d *Draft) Stamp() *metav1.MicroTime { return &metav1.MicroTime{Time: d.Now} }
 

@@ -143,23 +143,18 @@ func (n *Node) madeFrom() *metav1.ObjectMeta {
 func (n *Node) Reachable() bool { return n.Object != nil && NodeReady(n.Object) }
 
 // NodeReady reports whether a Node's Ready condition is true.
-func NodeReady(node *corev1.Node) bool {
-	for i := range node.Status.Conditions {
-		if condition := &node.Status.Conditions[i]; condition.Type == corev1.NodeReady {
-			return condition.Status == corev1.ConditionTrue
-		}
-	}
-	return false
-}
+func NodeReady(node *corev1.Node) bool { return readyCondition(node).Status == corev1.ConditionTrue }
 
 // ReadySince returns when the Node's Ready condition last changed.
-func (n *Node) ReadySince() time.Time {
-	for _, condition := range n.Object.Status.Conditions {
-		if condition.Type == corev1.NodeReady {
-			return condition.LastTransitionTime.Time
+func (n *Node) ReadySince() time.Time { return readyCondition(n.Object).LastTransitionTime.Time }
+
+func readyCondition(node *corev1.Node) corev1.NodeCondition {
+	for i := range node.Status.Conditions {
+		if node.Status.Conditions[i].Type == corev1.NodeReady {
+			return node.Status.Conditions[i]
 		}
 	}
-	return time.Time{}
+	return corev1.NodeCondition{}
 }
 
 // Runs reports whether the node's pods are, or are about to be, those of a variant.

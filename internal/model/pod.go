@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/alarm"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/revision"
 )
 
@@ -74,3 +75,8 @@ func HeldByExitGuard(pod *corev1.Pod) bool {
 
 // Unguarded reports whether a pod has no exit guard.
 func Unguarded(pod *corev1.Pod) bool { return pod.Annotations[v1alpha1.ExitGuardAnnotation] == "" }
+
+// ReadinessChanged returns when a pod's containers last became ready or unready, or else when it was made.
+func ReadinessChanged(pod *corev1.Pod) time.Time {
+	return alarm.Latest(pod.CreationTimestamp.Time, PodCondition(pod, corev1.ContainersReady).LastTransitionTime.Time)
+}

@@ -101,15 +101,15 @@ func clientsDiverted(f *flight) (outcome, *gate.Wait) {
 
 // podReplacedBehindStandIn passes when the node's new pod works. The stand-in then drains outside the ledger.
 func podReplacedBehindStandIn(f *flight) (outcome, *gate.Wait) {
-	pending, taint := f.retarget()
+	pending, barred := f.retarget()
 	takesReadyPod := pending && f.HasOwnReadyPod()
 	switch {
-	case f.budget.ReasonToBeOut(f.Node) != "", takesReadyPod && taint != "":
+	case f.budget.ReasonToBeOut(f.Node) != "", takesReadyPod && barred != "":
 		return withdrawn, f.Workload.ClearOfPermits()
 	case takesReadyPod && !f.standInReady():
 		return f.standInLost(), f.Workload.ClearOfPermits()
-	case taint != "":
-		return f.awaitNode("no new pod can start under its taint " + taint)
+	case barred != "":
+		return f.awaitNode(barred)
 	case takesReadyPod:
 		if w := f.divertGates(); w != nil && w.Gate == v1alpha1.GateDiversion {
 			return withdrawn, f.Workload.ClearOfPermits()

@@ -14,9 +14,9 @@ import (
 
 // podsReplaced replaces the pods of a node that is out, and passes when the new ones work.
 func podsReplaced(f *flight) (outcome, *gate.Wait) {
-	pending, taint := f.retarget()
-	if taint != "" {
-		return f.awaitNode("no new pod can start under its taint " + taint)
+	pending, barred := f.retarget()
+	if barred != "" {
+		return f.awaitNode(barred)
 	}
 	if pending = pending || f.Workload.Crowded(); pending && f.HasReadyPod() && f.detachGates() != nil {
 		return mustDetach, nil // All the gates hold together when the pods are touched, however long ago they first passed.
@@ -27,10 +27,10 @@ func podsReplaced(f *flight) (outcome, *gate.Wait) {
 
 // podsSurged replaces the pods of a node that stays in, and asks for a detach if it turns out that no ready pod would remain.
 func podsSurged(f *flight) (outcome, *gate.Wait) {
-	pending, taint := f.retarget()
+	pending, barred := f.retarget()
 	switch clashes := pending && clash(f.release, f.Node, f.Assigned()) != ""; {
-	case taint != "":
-		return f.awaitNode("no new pod can start under its taint " + taint)
+	case barred != "":
+		return f.awaitNode(barred)
 	case clashes && f.HasReadyPod() && (!f.release.Signals.Any() || !f.Entry.Slot):
 		return withdrawn, nil // It queues again, for a slot or to be told what it lacks.
 	case (clashes || f.Workload.Crowded()) && (!f.HasReadyPod() || f.release.Signals.Any() && f.Entry.Slot):
@@ -44,9 +44,9 @@ func podsSurged(f *flight) (outcome, *gate.Wait) {
 	return passed, f.awaitPods()
 }
 
-// retarget points the node at what it should run by now. It reports whether its pods have yet to be replaced, and a
-// taint that would keep new ones from starting.
-func (f *flight) retarget() (pending bool, taint string) {
+// retarget points the node at what it should run by now. It reports whether its pods have yet to be replaced, and says
+// what keeps new ones from starting.
+func (f *flight) retarget() (pending bool, barred string) {
 	r, entry := f.release, f.Entry
 	if r.Failed() && entry.Revision == r.Status.FailedRevision && !f.OnTrial() {
 		entry.Revision = "" // It has not reached this node, and now it never will.
@@ -71,10 +71,10 @@ func (f *flight) retarget() (pending bool, taint string) {
 	}
 	assigned := f.Assigned()
 	pending = assigned != nil && (!f.Running.Same(assigned) || slices.ContainsFunc(f.Adopted, model.Live))
-	if variant := cmp.Or(assigned, f.Running); variant != nil && (pending || f.Workload.Unavailable() != "") {
-		taint = variant.BarredBy(f.Object)
+	if variant := cmp.Or(assigned, f.Running); variant != nil && (pending || f.Workload.Unavailable() != "") && variant.BarredBy(f.Object) != "" {
+		barred = "no new pod can start under its taint " + variant.BarredBy(f.Object)
 	}
-	return pending, taint
+	return pending, barred
 }
 
 func (f *flight) awaitPods() (w *gate.Wait) {
@@ -100,7 +100,7 @@ func (f *flight) awaitPods() (w *gate.Wait) {
 	if failure := f.ExplainFailure(); failure != "" {
 		return gate.For(v1alpha1.GatePods, "%s", failure).Stalls(v1alpha1.ReasonPodsNotReady)
 	}
-	return gate.For(v1alpha1.GatePods, "%s", why).StallsAt(times.Replacing.Add(r.Spec.ProgressDeadline()+r.Spec.MinReadySeconds.Duration()), r.Now, v1alpha1.ReasonPodsNotReady, "")
+	return gate.For(v1alpha1.GatePods, "%s", why).StallsAt(times.Replacing.Add(r.AvailableWithin()), r.Now, v1alpha1.ReasonPodsNotReady, "")
 }
 
 func (f *flight) awaitOldPods() *gate.Wait {

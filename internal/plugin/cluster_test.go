@@ -61,7 +61,7 @@ func (s *stage) scene(name string, play func(*testing.T, *scene)) {
 	s.t.Run(name, func(t *testing.T) {
 		c := &scene{stage: s, t: t, namespace: name}
 		require.NoError(t, s.Create(t.Context(), &corev1.Namespace{Name: name}))
-		require.NoError(t, modeltest.Store(t.Context(), s, name, modeltest.Settled(4)))
+		require.NoError(t, storeAll(t.Context(), s, name, modeltest.Settled(4)))
 		// It would keep its ports from the next scene's set.
 		t.Cleanup(func() {
 			require.NoError(t, s.DeleteAllOf(context.Background(), &v1alpha1.IngressDaemonSet{}, client.InNamespace(name)))

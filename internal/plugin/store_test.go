@@ -1,4 +1,4 @@
-package modeltest
+package plugin
 
 import (
 	"context"
@@ -12,8 +12,8 @@ import (
 	"github.com/mumoshu/ingress-daemonset-controller/internal/model"
 )
 
-// Store writes a set and its children, with their status, into a namespace. Nodes that exist already stay as they are.
-func Store(ctx context.Context, c client.Client, namespace string, objects *model.Objects) error {
+// storeAll writes a set and its children, with their status, into a namespace. Nodes that exist already stay as they are.
+func storeAll(ctx context.Context, c client.Client, namespace string, objects *model.Objects) error {
 	var writes errgroup.Group
 	writes.SetLimit(8)
 	store := func(wanted client.Object) {

@@ -55,7 +55,7 @@ func PrePulled(c *Checks, n *release.Node) *gate.Wait {
 	if w := prePullFault(pod, n.Workload.WarningAbout(pod)); w != nil {
 		return w
 	}
-	pulled := alarm.Latest(pod.CreationTimestamp.Time, model.PodCondition(pod, corev1.ContainersReady).LastTransitionTime.Time)
+	pulled := model.ReadinessChanged(pod)
 	for _, container := range pod.Status.ContainerStatuses {
 		if state := container.State; state.Waiting != nil && state.Waiting.Reason != "RunContainerError" {
 			return trying

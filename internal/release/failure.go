@@ -3,6 +3,7 @@ package release
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
@@ -86,10 +87,16 @@ func (n *Node) PodsFailed() string {
 	if why == "" {
 		return ""
 	}
-	if failure := n.LastReport().VerifyFailure; failure != nil && failure.Lasting && n.verifies() {
+	return n.pastWaiting(why, n.verifies(), n.Workload.UnavailableSince())
+}
+
+// pastWaiting says why a pod that does not work is waited for no longer, or returns "". Its progress deadline runs from
+// since, unless that is zero.
+func (n *Node) pastWaiting(why string, verifies bool, since time.Time) string {
+	switch r, failure := n.release, n.LastReport().VerifyFailure; {
+	case verifies && failure != nil && failure.Lasting:
 		return "spec.verify has failed for a minute: " + failure.Message
-	}
-	if since := n.Workload.UnavailableSince(); !since.IsZero() && r.Reached(since.Add(r.Spec.ProgressDeadline()+r.Spec.MinReadySeconds.Duration())) {
+	case !since.IsZero() && r.Reached(since.Add(r.AvailableWithin())):
 		return fmt.Sprintf("not available within the progress deadline of %s: %s", r.Spec.ProgressDeadline(), why)
 	}
 	return ""

@@ -2,8 +2,8 @@ package release
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -70,19 +70,14 @@ func (n *Node) JudgeStandIn() (why string, failed bool) {
 	if why = n.standInNotWorking(pod); why == "" {
 		return "", false
 	}
-	if failure := n.LastReport().VerifyFailure; failure != nil && failure.Lasting && model.Answering(pod) {
-		return "spec.verify has failed for a minute: " + failure.Message, true
-	}
 	// A pod that has yet to run, or that no checker has looked at, says nothing about its revision.
+	var since time.Time
 	runs := slices.ContainsFunc(pod.Status.ContainerStatuses, func(c corev1.ContainerStatus) bool { return c.State.Running != nil })
-	if !runs || model.Answering(pod) && (!n.CheckerUp() || model.Diversion(n.Report(), pod) == nil) {
-		return why, false
+	if runs && (!model.Answering(pod) || n.CheckerUp() && model.Diversion(n.Report(), pod) != nil) {
+		since = alarm.Latest(model.ReadinessChanged(pod), n.ReadySince())
 	}
-	since := alarm.Latest(pod.CreationTimestamp.Time, model.PodCondition(pod, corev1.ContainersReady).LastTransitionTime.Time, n.ReadySince())
-	if r.Reached(since.Add(r.Spec.ProgressDeadline() + r.Spec.MinReadySeconds.Duration())) {
-		return fmt.Sprintf("not available within the progress deadline of %s: %s", r.Spec.ProgressDeadline(), why), true
-	}
-	return why, false
+	failure := n.pastWaiting(why, model.Answering(pod), since)
+	return cmp.Or(failure, why), failure != ""
 }
 
 // StandInAdvice is for a stand-in that fails, which the same pod might not do in the node's own place.

@@ -69,7 +69,7 @@ func brokenChecker(r *release.Release, n *release.Node) *State {
 	}
 	since := n.ReadySince()
 	for _, pod := range n.Checkers {
-		since = alarm.Latest(since, pod.CreationTimestamp.Time, model.PodCondition(pod, corev1.ContainersReady).LastTransitionTime.Time)
+		since = alarm.Latest(since, model.ReadinessChanged(pod))
 		switch unpulled := func(c corev1.ContainerStatus) bool { return model.CannotPull(c.State.Waiting) }; {
 		case !model.Live(pod) || model.Answering(pod):
 		case slices.ContainsFunc(pod.Status.ContainerStatuses, unpulled) || model.CrashLoop(pod) != nil:
@@ -132,7 +132,7 @@ func refusedPod(r *release.Release, n *release.Node) *State {
 		return nil
 	}
 	pod := n.Pods[own]
-	if !r.Reached(alarm.Latest(model.PodCondition(pod, corev1.ContainersReady).LastTransitionTime.Time, notReadySince(r)).Add(r.Spec.ProgressDeadline())) {
+	if !r.Reached(alarm.Latest(model.ReadinessChanged(pod), notReadySince(r)).Add(r.Spec.ProgressDeadline())) {
 		return nil
 	}
 	return stalled(v1alpha1.ReasonPodsNotReady, fmt.Sprintf("%s: pod %s is ready, but %s; see whether the pod accepts connections on its traffic ports, and mend or revert the template",
@@ -146,8 +146,8 @@ func stuckStandIn(r *release.Release, n *release.Node) *State {
 		return nil
 	}
 	pod := n.StandIns[standIn]
-	since := alarm.Latest(pod.CreationTimestamp.Time, model.PodCondition(n.Pods[own], corev1.ContainersReady).LastTransitionTime.Time)
-	if !r.Reached(since.Add(r.Spec.ProgressDeadline() + r.Spec.MinReadySeconds.Duration() + gate.CheckerPatience)) {
+	since := alarm.Latest(pod.CreationTimestamp.Time, model.ReadinessChanged(n.Pods[own]))
+	if !r.Reached(since.Add(r.AvailableWithin() + gate.CheckerPatience)) {
 		return nil
 	}
 	return stalled(v1alpha1.ReasonCheckerUnavailable, fmt.Sprintf("%s: the health checker keeps clients with the stand-in %s; see whether the node's own pod accepts connections, or %s",

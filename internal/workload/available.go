@@ -91,8 +91,7 @@ func (w Workload) UnavailableSince() (since time.Time) {
 		case model.Answering(pod) && (!model.Gated(pod) || n.Signalled()):
 			return time.Time{}
 		default:
-			since = alarm.Latest(since, pod.CreationTimestamp.Time, model.PodCondition(pod, corev1.ContainersReady).LastTransitionTime.Time,
-				model.PodCondition(pod, corev1.PodScheduled).LastTransitionTime.Time)
+			since = alarm.Latest(since, model.ReadinessChanged(pod), model.PodCondition(pod, corev1.PodScheduled).LastTransitionTime.Time)
 		}
 	}
 	if since.IsZero() {

@@ -21,6 +21,7 @@ import (
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
 	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/evaluator"
+	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/podinfo"
 	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/probes"
 	"github.com/mumoshu/ingress-daemonset-controller/test/haproxy"
 	"github.com/mumoshu/ingress-daemonset-controller/test/lab"
@@ -128,7 +129,7 @@ func (p *post) think(ctx context.Context, now time.Time) time.Time {
 		p.probe(now)
 		return p.nextProbe
 	}
-	ready := evaluator.ReadyPods(evaluator.Proxies(pods, proxyName, p.ingressNode.Spec.Adopt))
+	ready := podinfo.Names(podinfo.Ready(podinfo.Proxies(pods, proxyName, p.ingressNode.Spec.Adopt)))
 	if p.hadReadyPod && len(ready) == 0 && p.checks.Up() {
 		p.exposed.Add(1)
 	}
