@@ -43,11 +43,11 @@ func TestOldHealthPortAnswersUntilItsProbesStop(t *testing.T) {
 	newPort := s.Port()
 
 	s.patch(fmt.Sprintf("healthCheckNodePorts: [%d]", newPort))
-	s.await(s.listeningIs(newPort, true))
+	s.await(listeningIs(s, newPort, true))
 	s.moveCheck(early, newPort)
-	s.hold(10*time.Second, s.listeningIs(s.healthPort, true))
+	s.hold(10*time.Second, listeningIs(s, s.healthPort, true))
 	s.moveCheck(late, newPort)
-	s.await(s.listeningIs(s.healthPort, false))
+	s.await(listeningIs(s, s.healthPort, false))
 
 	assert.NoError(t, untouched(s.ctx))
 	earlyTraffic.requireNoLoss(6)
@@ -104,7 +104,7 @@ func (s *scenario) moveCheck(lb *lab.HAProxy, port int32) {
 	s.await(lb.Settled)
 }
 
-func (s *scenario) listeningIs(port int32, want bool) func(context.Context) error {
+func listeningIs(s *scenario, port int32, want bool) func(context.Context) error {
 	return func(ctx context.Context) error {
 		for _, node := range s.Nodes {
 			listening, err := node.Listening(ctx, port)

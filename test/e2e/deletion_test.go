@@ -29,7 +29,7 @@ func TestForegroundDeletionDetachesFirst(t *testing.T) {
 	s.proxy.Name = "pruned"
 	s.deploy("nodeSelector: {" + pool + ": old}")
 	children := v1alpha1.SetLabel + "=pruned"
-	s.await(s.heldFromGarbageCollector(children))
+	s.await(heldFromGarbageCollector(s, children))
 	lb := s.haproxy(lab.HAProxyConfig{Check: lab.StateCheck})
 	traffic := s.send(lb)
 
@@ -49,7 +49,7 @@ func TestForegroundDeletionDetachesFirst(t *testing.T) {
 
 // heldFromGarbageCollector is the condition that the deletion policy is in force. It is not for a while after an
 // install or a restart of the API server, and other tests do both.
-func (s *scenario) heldFromGarbageCollector(selector string) func(context.Context) error {
+func heldFromGarbageCollector(s *scenario, selector string) func(context.Context) error {
 	return func(ctx context.Context) error {
 		_, err := s.Kubectl(ctx, "delete", "daemonsets", "--namespace", s.Namespace, "--selector", selector,
 			"--dry-run=server", "--as=system:kube-controller-manager", "--as-group=system:masters")

@@ -27,7 +27,7 @@ updateStrategy:
     annotateNodeToDetach: {key: %[1]s, gracePeriodSeconds: 1}
     waitForDetachmentByAnnotatedTimestamp: {key: %[2]s, format: RFC3339, gracePeriodSeconds: 1}`, request, done))
 	lb := s.haproxy(lab.HAProxyConfig{Check: lab.NoCheck})
-	s.runDetacher(lb, request, done)
+	runDetacher(s, lb, request, done)
 
 	s.rollUnderTraffic(lb)
 
@@ -37,7 +37,7 @@ updateStrategy:
 
 // runDetacher plays an outside controller until the test ends. A while after a node gets the request annotation, it
 // takes the node out of the load balancer and writes down when. Once the annotation goes, it puts the node back.
-func (s *scenario) runDetacher(lb *lab.HAProxy, request, done string) {
+func runDetacher(s *scenario, lb *lab.HAProxy, request, done string) {
 	// Longer than both grace periods together, so that only the timestamp can keep the pods from going too soon.
 	const delay = 3 * time.Second
 

@@ -14,7 +14,7 @@ import (
 	"github.com/mumoshu/ingress-daemonset-controller/test/lab"
 )
 
-func (s *scenario) drain(node string) error {
+func (s *space) drain(node string) error {
 	_, err := s.Kubectl(s.ctx, "drain", node, "--ignore-daemonsets", "--delete-emptydir-data", "--timeout", patience.String())
 	return err
 }

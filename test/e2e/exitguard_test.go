@@ -25,7 +25,7 @@ import (
 // guardLimit is how long the exit guard holds a pod by default. A test that must not wait for it allows a fraction.
 const guardLimit = 90 * time.Second
 
-func (s *scenario) awaitSoon(condition func(context.Context) error) {
+func awaitSoon(s *scenario, condition func(context.Context) error) {
 	s.t.Helper()
 	s.must(lab.Await(s.ctx, guardLimit*2/3, condition))
 }
@@ -81,7 +81,7 @@ func TestExitGuardTrapsNoPod(t *testing.T) {
 	s.step("a container that fails its liveness probe is restarted", func() {
 		pod := s.podOn("node-1")
 		s.kubectl("exec", pod.Name, "--", "sh", "-c", ": >/tmp/hung")
-		s.awaitSoon(func(ctx context.Context) error {
+		awaitSoon(s, func(ctx context.Context) error {
 			if s.untouched([]corev1.Pod{pod})(ctx) == nil {
 				return errors.New("it has not been restarted")
 			}
@@ -92,7 +92,7 @@ func TestExitGuardTrapsNoPod(t *testing.T) {
 	s.step("a forced deletion passes", func() {
 		pod := s.podOn("node-2")
 		s.kubectl("delete", "pod", pod.Name, "--force", "--grace-period=0")
-		s.awaitSoon(s.runsOn("v1", s.Nodes))
+		awaitSoon(s, s.runsOn("v1", s.Nodes))
 	})
 
 	s.step("a pod whose checker has died goes", func() {
@@ -104,7 +104,7 @@ func TestExitGuardTrapsNoPod(t *testing.T) {
 				s.must(s.Kill(s.ctx, &checker))
 			}
 		}
-		s.awaitSoon(s.gone([]corev1.Pod{pod}))
+		awaitSoon(s, s.gone([]corev1.Pod{pod}))
 		s.await(s.runsOn("v1", s.Nodes))
 	})
 }
@@ -123,7 +123,7 @@ func TestContainerThatIgnoresSIGTERMIsKilledInItsOwnTimeInARollout(t *testing.T)
 
 	s.await(s.terminating(&canary))
 	assert.EqualValues(t, 2, *canary.DeletionGracePeriodSeconds)
-	s.awaitSoon(s.gone([]corev1.Pod{canary}))
+	awaitSoon(s, s.gone([]corev1.Pod{canary}))
 	s.finishRollout()
 	traffic.requireNoLoss(1)
 }

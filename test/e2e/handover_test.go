@@ -23,13 +23,13 @@ import (
 
 const handOverOne = "updateStrategy: {rollingUpdate: {maxDegradedNodes: 1, handover: HostNetwork}}"
 
-func (s *scenario) standIns() []corev1.Pod {
+func (s *workload) standIns() []corev1.Pod {
 	s.t.Helper()
 	return slices.DeleteFunc(s.pods(), func(pod corev1.Pod) bool { return pod.Labels[v1alpha1.ComponentLabel] != v1alpha1.ComponentStandIn })
 }
 
 // noStandIns is the condition that handovers have left no pod, and nothing in any node's kernel.
-func (s *scenario) noStandIns(context.Context) error {
+func (s *workload) noStandIns(context.Context) error {
 	if pods := s.standIns(); len(pods) > 0 {
 		return fmt.Errorf("the stand-in %s is left", pods[0].Name)
 	}
@@ -42,7 +42,7 @@ func (s *scenario) noStandIns(context.Context) error {
 }
 
 // deployAlone deploys the proxy on the first node, with no health port and no budget.
-func (s *scenario) deployAlone(spec string) {
+func deployAlone(s *scenario, spec string) {
 	s.t.Helper()
 	s.Nodes, s.healthPort, s.proxy.Network = s.Nodes[:1], 0, lab.HostPort
 	s.deploy(fmt.Sprintf("{nodeSelector: {%s: %s}, %s}", corev1.LabelHostname, s.Nodes[0].Name, spec))
@@ -91,7 +91,7 @@ func TestHandoverKeepsEveryPortProtocolAndClientAddress(t *testing.T) {
 func TestOneNodeWithNoLoadBalancerLosesNothing(t *testing.T) {
 	s := parallel(t)
 	s.proxy.MetricsPort, s.proxy.ResponseTime = s.Port(), time.Second
-	s.deployAlone(fmt.Sprintf("verify: [{port: %d, path: %s}], progressDeadlineSeconds: 30", s.proxy.MetricsPort, lab.SelfTestPath))
+	deployAlone(s, fmt.Sprintf("verify: [{port: %d, path: %s}], progressDeadlineSeconds: 30", s.proxy.MetricsPort, lab.SelfTestPath))
 	load := lab.StartLoad(t.Context(), s.Nodes[0].URL(s.proxy.Port), 30)
 	stopped := func(template corev1.PodTemplateSpec, why string) {
 		untouched := s.untouched(s.pods())
@@ -148,7 +148,7 @@ func TestDataPathThatDefeatsADiversionIsFoundOnceAndDetached(t *testing.T) {
 
 func TestRuleExpiresWhenItsStandInAndItsCheckerBothDie(t *testing.T) {
 	s := parallel(t)
-	s.deployAlone("minReadySeconds: 5")
+	deployAlone(s, "minReadySeconds: 5")
 	s.startRollout()
 	s.awaitPhase(v1alpha1.NodeUpdating, 1)
 	checker, standIn := s.checkers()[0], s.standIns()[0]

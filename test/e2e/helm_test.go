@@ -27,17 +27,17 @@ import (
 // and serves only that, which is as far from install.yaml as the values go.
 func TestHelmInstallsUpgradesAndUninstallsUnderTraffic(t *testing.T) {
 	s := exclusive(t)
-	s.removeInstallFile()
+	removeInstallFile(s)
 	chart, only := s.released("*.tgz"), "--set=manager.watchNamespaces={"+s.Namespace+"}"
 	s.run("helm", "install", "controller", chart, only, "--wait")
 	s.checkerMetricsPort = s.Port()
 	prometheus := s.scrapeManagersAndCheckers()
 
-	s.releaseSet("v1")
+	releaseSet(s, "v1")
 	s.await(hasData(prometheus, `ingress_daemonset_unprobed_nodes == 6`))
 	lb := s.haproxy(lab.HAProxyConfig{Check: lab.StateCheck})
 	traffic := s.send(lb)
-	s.releaseSet("v2")
+	releaseSet(s, "v2")
 	s.await(lab.Serves(lb, s.Nodes))
 	traffic.requireNoLoss(3)
 	s.requireDashboardData(prometheus)
@@ -49,7 +49,7 @@ func TestHelmInstallsUpgradesAndUninstallsUnderTraffic(t *testing.T) {
 	s.await(s.checkersRun(upgraded))
 	s.await(hasData(prometheus, `sum(ingress_daemonset_checker_probers) == 6`))
 	assert.NotEmpty(t, s.kubectl("get", "validatingwebhookconfiguration/ingress-daemonset-webhook", "--output=jsonpath={..caBundle}"))
-	s.requirePluginRunsFromItsArchive()
+	requirePluginRunsFromItsArchive(s)
 
 	// Helm's own --wait sometimes gives up at once on an object that is still terminating.
 	s.run("helm", "uninstall", "controller", "--cascade=foreground")
@@ -61,7 +61,7 @@ func TestHelmInstallsUpgradesAndUninstallsUnderTraffic(t *testing.T) {
 }
 
 // removeInstallFile takes the product off the cluster, CRDs included, until the test ends.
-func (s *scenario) removeInstallFile() {
+func removeInstallFile(s *scenario) {
 	s.t.Helper()
 	s.must(install())
 	s.t.Cleanup(func() {
@@ -82,7 +82,7 @@ func (s *scenario) removeInstallFile() {
 }
 
 // releaseSet deploys the set from a chart of its own. By the time that Helm returns, the rollout must be over.
-func (s *scenario) releaseSet(revision string) {
+func releaseSet(s *scenario, revision string) {
 	s.t.Helper()
 	s.set = s.Set(s.proxy, s.healthPort)
 	s.set.Spec.Template = s.proxy.Template(revision)
@@ -102,7 +102,7 @@ func (s *scenario) releaseSet(revision string) {
 	require.Equal(s.t, lab.Names(s.Nodes), s.nodesRunning(revision))
 }
 
-func (s *scenario) requirePluginRunsFromItsArchive() {
+func requirePluginRunsFromItsArchive(s *scenario) {
 	s.t.Helper()
 	dir := s.t.TempDir()
 	s.must(exec.CommandContext(s.ctx, "tar", "-xzf", s.released("kubectl-ids-linux-"+runtime.GOARCH+".tar.gz"), "-C", dir).Run())
@@ -125,7 +125,7 @@ func (s *scenario) released(pattern string) string {
 }
 
 // run puts --namespace last, since kubectl takes no flag before the name of a plugin.
-func (s *scenario) run(program string, args ...string) string {
+func (s *space) run(program string, args ...string) string {
 	s.t.Helper()
 	started := time.Now()
 	printed, err := exec.CommandContext(s.ctx, program, append(args, "--namespace", s.Namespace)...).CombinedOutput()

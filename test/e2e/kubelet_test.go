@@ -86,7 +86,7 @@ func TestWhatTheKubeletWouldNotGetIsFoundBeforeAnyDetach(t *testing.T) {
 	traffic.requireNoLoss(2)
 }
 
-func (s *scenario) noFailedPods(context.Context) error {
+func (s *workload) noFailedPods(context.Context) error {
 	if names := s.kubectl("get", "pods", "--field-selector=status.phase=Failed", "--output=name"); names != "" {
 		return fmt.Errorf("failed pods are left: %s", names)
 	}

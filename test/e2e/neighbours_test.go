@@ -29,7 +29,7 @@ func inCheckout(parts ...string) string {
 	return filepath.Join(append([]string{os.Getenv("IDS_CHECKOUT")}, parts...)...)
 }
 
-func (s *scenario) writeFile(name, content string) string {
+func (s *space) writeFile(name, content string) string {
 	file := filepath.Join(s.t.TempDir(), name)
 	s.must(os.WriteFile(file, []byte(content), 0o600))
 	return file
@@ -41,14 +41,14 @@ var excludeLabelAllowed = sync.OnceValue(func() error {
 	return err
 })
 
-func (s *scenario) allowExcludeLabel() {
+func (s *space) allowExcludeLabel() {
 	s.must(install())
 	s.must(excludeLabelAllowed())
 	s.must(s.AwaitManager(s.ctx))
 }
 
 // sendTo starts a moderate load, once an address answers.
-func (s *scenario) sendTo(address string) *lab.Load {
+func sendTo(s *scenario, address string) *lab.Load {
 	url := lab.Node{IPv4: address}.URL(s.proxy.Port)
 	s.await(func(ctx context.Context) error {
 		_, err := lab.Get(ctx, url)
@@ -60,7 +60,7 @@ func (s *scenario) sendTo(address string) *lab.Load {
 }
 
 // requireOnlyTheMovesLose ends a load on an address that has moved between nodes, which breaks what is open just then.
-func (s *scenario) requireOnlyTheMovesLose(load *lab.Load, moves int) {
+func requireOnlyTheMovesLose(s *scenario, load *lab.Load, moves int) {
 	report := load.Stop()
 	s.t.Logf("%s, with answers %v", report, report.Answers)
 	assert.LessOrEqual(s.t, len(report.Failures), 2*moves)
@@ -120,16 +120,16 @@ vrrp_instance edge {
 	})
 
 	s.step("a handover leaves it where it is", func() {
-		load := s.sendTo(floating)
+		load := sendTo(s, floating)
 		s.roll()
 		assert.ElementsMatch(s.t, []string{"node-1 v1", "node-1 v2"}, slices.Collect(maps.Keys(s.requireNoFailure("handover", load).Answers)))
 	})
 	s.step("a detach moves it, and back", func() {
-		load := s.sendTo(floating)
+		load := sendTo(s, floating)
 		s.patch("updateStrategy: {rollingUpdate: {handover: Never}}")
 		s.must(s.Edit(s.ctx, s.set, func() { s.set.Spec.Template = s.proxy.Template("v3") }))
 		s.await(s.RolledOut(s.set))
-		s.requireOnlyTheMovesLose(load, 2)
+		requireOnlyTheMovesLose(s, load, 2)
 	})
 }
 
@@ -159,16 +159,16 @@ spec: {type: LoadBalancer, externalTrafficPolicy: Local, selector: {app: edge}, 
 	}
 
 	s.step("an update in place leaves the address where it is", func() {
-		load := s.sendTo(announced)
+		load := sendTo(s, announced)
 		s.roll()
 		assert.Len(s.t, s.requireNoFailure("in place", load).Answers, 2)
 	})
 	s.step("a drain moves it before the pod stops", func() {
-		load := s.sendTo(announced)
+		load := sendTo(s, announced)
 		node := strings.Fields(slices.Collect(maps.Keys(load.Report().Answers))[0])[0]
 		s.undoLater("uncordon", node)
 		s.must(s.drain(node))
-		s.requireOnlyTheMovesLose(load, 1)
+		requireOnlyTheMovesLose(s, load, 1)
 	})
 }
 

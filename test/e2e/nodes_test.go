@@ -54,7 +54,7 @@ func TestSelectingNodes(t *testing.T) {
 }
 
 // labelPools returns a label that is "old" on the first three nodes and "new" on the others.
-func (s *scenario) labelPools() string {
+func (s *space) labelPools() string {
 	pool := "lab.test/pool-" + s.Namespace
 	s.undoLater("label", "nodes", "--all", pool+"-")
 	s.kubectl("label", "nodes", "node-1", "node-2", "node-3", pool+"=old")

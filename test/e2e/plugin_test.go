@@ -25,7 +25,7 @@ import (
 )
 
 // runPlugin runs the built plugin in the test's namespace, and requires an exit code.
-func (s *scenario) runPlugin(code int, input string, args ...string) (stdout, stderr string) {
+func (s *space) runPlugin(code int, input string, args ...string) (stdout, stderr string) {
 	s.t.Helper()
 	command := exec.CommandContext(s.ctx, filepath.Join(os.Getenv("IDS_CHECKOUT"), "dist", "kubectl-ids"), append(args, "--namespace", s.Namespace)...)
 	command.Env = append(os.Environ(), "KUBECONFIG="+filepath.Join(os.Getenv("IDS_LAB"), "kubeconfig"))
@@ -38,25 +38,25 @@ func (s *scenario) runPlugin(code int, input string, args ...string) (stdout, st
 	return out.String(), errOut.String()
 }
 
-func (s *scenario) ids(args ...string) string {
+func (s *space) ids(args ...string) string {
 	s.t.Helper()
 	stdout, _ := s.runPlugin(0, "", args...)
 	return stdout
 }
 
-func (s *scenario) idsRefuses(args ...string) string {
+func (s *space) idsRefuses(args ...string) string {
 	s.t.Helper()
 	_, stderr := s.runPlugin(1, "", args...)
 	return stderr
 }
 
-func (s *scenario) idsAwaitsReady() string {
+func (s *workload) idsAwaitsReady() string {
 	s.t.Helper()
 	return s.ids("status", "edge", "-w", "--timeout", patience.String())
 }
 
 // awaitReason waits until the set gives a reason for its present spec.
-func (s *scenario) awaitReason(reason string) {
+func (s *workload) awaitReason(reason string) {
 	s.t.Helper()
 	s.await(func(ctx context.Context) error {
 		if err := s.Refresh(ctx, s.set); err != nil {

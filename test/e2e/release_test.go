@@ -19,7 +19,7 @@ import (
 )
 
 // release moves the set to a revision of the proxy, after an edit of its pod.
-func (s *scenario) release(revision string, edit func(*corev1.PodSpec)) {
+func (s *workload) release(revision string, edit func(*corev1.PodSpec)) {
 	s.t.Helper()
 	template := s.proxy.Template(revision)
 	edit(&template.Spec)
@@ -27,7 +27,7 @@ func (s *scenario) release(revision string, edit func(*corev1.PodSpec)) {
 }
 
 // awaitRollback waits until every node serves v1 again, and requires that just one had its pod replaced, which it names.
-func (s *scenario) awaitRollback(lb lab.Balancer, before []corev1.Pod) string {
+func (s *workload) awaitRollback(lb lab.Balancer, before []corev1.Pod) string {
 	s.t.Helper()
 	s.await(s.runsOn("v1", s.Nodes))
 	s.await(lab.Serves(lb, s.Nodes))
@@ -102,7 +102,7 @@ func TestBadReleasesStopAndAGoodOneIsPulledAheadZoneByZone(t *testing.T) {
 				assert.True(s.t, pull.Finished.Before(away[pull.Node].Left), "%s had %s before it left", pull.Node, image)
 			}
 		}
-		zones := s.zones()
+		zones := zones(s)
 		require.Len(s.t, zones, 3)
 		for i, zone := range zones[1:] {
 			for _, later := range zone {
@@ -115,7 +115,7 @@ func TestBadReleasesStopAndAGoodOneIsPulledAheadZoneByZone(t *testing.T) {
 }
 
 // zones lists each zone's nodes, in the order of the zones' names.
-func (s *scenario) zones() (zones [][]string) {
+func zones(s *scenario) (zones [][]string) {
 	s.t.Helper()
 	names := strings.Fields(s.kubectl("get", "nodes", `--output=jsonpath={.items[*].metadata.labels.topology\.kubernetes\.io/zone}`))
 	slices.Sort(names)

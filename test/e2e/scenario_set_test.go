@@ -18,7 +18,7 @@ import (
 )
 
 // create makes the set: the proxy at revision v1, the health port if there is one, and a fragment of spec in YAML.
-func (s *scenario) create(spec string) {
+func (s *workload) create(spec string) {
 	s.t.Helper()
 	s.must(install())
 	s.must(s.AwaitManager(s.ctx))
@@ -34,48 +34,48 @@ func (s *scenario) create(spec string) {
 }
 
 // deploy creates the set and waits until it is Ready.
-func (s *scenario) deploy(spec string) {
+func (s *workload) deploy(spec string) {
 	s.t.Helper()
 	s.create(spec)
 	s.await(s.RolledOut(s.set))
 }
 
 // startDeletion lets the sets of one test go side by side, where their cleanups would take turns.
-func (s *scenario) startDeletion() {
+func (s *workload) startDeletion() {
 	if !s.t.Failed() {
 		s.must(s.Delete(s.ctx, s.set))
 	}
 }
 
 // patch merges a fragment of YAML into the set's spec.
-func (s *scenario) patch(spec string) {
+func (s *workload) patch(spec string) {
 	s.t.Helper()
 	patch, err := yaml.YAMLToJSON([]byte("spec: {" + spec + "}"))
 	s.must(err)
 	s.must(s.Patch(s.ctx, s.set, client.RawPatch(types.MergePatchType, patch), client.FieldValidation("Strict")))
 }
 
-func (s *scenario) startRollout() {
+func (s *workload) startRollout() {
 	s.t.Helper()
 	s.must(s.Edit(s.ctx, s.set, func() { s.set.Spec.Template = s.proxy.Template("v2") }))
 }
 
 // finishRollout waits until the set is Ready, and checks that it told the truth.
-func (s *scenario) finishRollout() {
+func (s *workload) finishRollout() {
 	s.t.Helper()
 	s.await(s.RolledOut(s.set))
 	require.Equal(s.t, lab.Names(s.Nodes), s.nodesRunning("v2"))
 	require.Empty(s.t, s.nodesRunning("v1"))
 }
 
-func (s *scenario) roll() {
+func (s *workload) roll() {
 	s.t.Helper()
 	s.startRollout()
 	s.finishRollout()
 }
 
 // awaitPhase waits until at least so many nodes are in a phase, and names them.
-func (s *scenario) awaitPhase(phase v1alpha1.NodePhase, count int) (nodes []string) {
+func (s *workload) awaitPhase(phase v1alpha1.NodePhase, count int) (nodes []string) {
 	s.t.Helper()
 	s.await(func(ctx context.Context) error {
 		if err := s.Refresh(ctx, s.set); err != nil {
@@ -96,7 +96,7 @@ func (s *scenario) awaitPhase(phase v1alpha1.NodePhase, count int) (nodes []stri
 }
 
 // awaitStall waits until the set is Stalled, and returns the message.
-func (s *scenario) awaitStall() string {
+func (s *workload) awaitStall() string {
 	s.t.Helper()
 	s.await(func(ctx context.Context) error {
 		err := s.Refresh(ctx, s.set)
@@ -110,7 +110,7 @@ func (s *scenario) awaitStall() string {
 }
 
 // statusHolds is a condition on the set's status.
-func (s *scenario) statusHolds(what string, holds func(*v1alpha1.IngressDaemonSetStatus) bool) func(context.Context) error {
+func (s *workload) statusHolds(what string, holds func(*v1alpha1.IngressDaemonSetStatus) bool) func(context.Context) error {
 	return func(ctx context.Context) error {
 		err := s.Refresh(ctx, s.set)
 		if err == nil && !holds(&s.set.Status) {
@@ -120,7 +120,7 @@ func (s *scenario) statusHolds(what string, holds func(*v1alpha1.IngressDaemonSe
 	}
 }
 
-func (s *scenario) checkers() []corev1.Pod {
+func (s *space) checkers() []corev1.Pod {
 	s.t.Helper()
 	var pods corev1.PodList
 	s.must(s.List(s.ctx, &pods, client.InNamespace(s.Namespace), client.MatchingLabels{v1alpha1.ComponentLabel: v1alpha1.ComponentChecker}))
@@ -128,7 +128,7 @@ func (s *scenario) checkers() []corev1.Pod {
 }
 
 // terminating is the condition that a pod's deletion has begun. It keeps the pod up to date.
-func (s *scenario) terminating(pod *corev1.Pod) func(context.Context) error {
+func (s *space) terminating(pod *corev1.Pod) func(context.Context) error {
 	return func(ctx context.Context) error {
 		err := s.Refresh(ctx, pod)
 		if err == nil && pod.DeletionTimestamp == nil {
@@ -138,7 +138,7 @@ func (s *scenario) terminating(pod *corev1.Pod) func(context.Context) error {
 	}
 }
 
-func (s *scenario) pods() []corev1.Pod {
+func (s *workload) pods() []corev1.Pod {
 	s.t.Helper()
 	pods, err := s.Pods(s.ctx, s.proxy)
 	s.must(err)
@@ -146,7 +146,7 @@ func (s *scenario) pods() []corev1.Pod {
 }
 
 // nodesRunning lists, in order, the nodes with a ready pod of a revision.
-func (s *scenario) nodesRunning(revision string) []string {
+func (s *workload) nodesRunning(revision string) []string {
 	s.t.Helper()
 	var nodes []string
 	for _, pod := range s.pods() {
@@ -158,7 +158,7 @@ func (s *scenario) nodesRunning(revision string) []string {
 	return slices.Compact(nodes)
 }
 
-func (s *scenario) runsOn(revision string, nodes []lab.Node) func(context.Context) error {
+func (s *workload) runsOn(revision string, nodes []lab.Node) func(context.Context) error {
 	return func(context.Context) error {
 		if running := s.nodesRunning(revision); !slices.Equal(running, lab.Names(nodes)) {
 			return fmt.Errorf("%s runs on %v, not on %v", revision, running, lab.Names(nodes))
@@ -168,7 +168,7 @@ func (s *scenario) runsOn(revision string, nodes []lab.Node) func(context.Contex
 }
 
 // untouched is the condition that none of these pods has been deleted or restarted.
-func (s *scenario) untouched(pods []corev1.Pod) func(context.Context) error {
+func (s *space) untouched(pods []corev1.Pod) func(context.Context) error {
 	s.t.Helper()
 	require.NotEmpty(s.t, pods)
 	return func(ctx context.Context) error {
@@ -186,7 +186,7 @@ func (s *scenario) untouched(pods []corev1.Pod) func(context.Context) error {
 }
 
 // gone is the condition that none of these pods exists any more.
-func (s *scenario) gone(pods []corev1.Pod) func(context.Context) error {
+func (s *workload) gone(pods []corev1.Pod) func(context.Context) error {
 	return func(context.Context) error {
 		for _, pod := range s.pods() {
 			if slices.ContainsFunc(pods, func(old corev1.Pod) bool { return old.UID == pod.UID }) {
@@ -198,6 +198,6 @@ func (s *scenario) gone(pods []corev1.Pod) func(context.Context) error {
 }
 
 // without is all nodes but one.
-func (s *scenario) without(name string) []lab.Node {
+func (s *space) without(name string) []lab.Node {
 	return slices.DeleteFunc(slices.Clone(s.Nodes), func(node lab.Node) bool { return node.Name == name })
 }

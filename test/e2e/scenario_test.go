@@ -35,21 +35,30 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-// scenario is one test's space in the lab. Its methods fail the test rather than return errors.
-type scenario struct {
+// space is one test's namespace in the lab. Its methods fail the test rather than return errors.
+type space struct {
 	*lab.Space
 	t   *testing.T
 	ctx context.Context
 
 	// Nodes are those that the set runs on.
 	Nodes []lab.Node
+}
 
+// workload is the set in a space.
+type workload struct {
+	space
 	// A test may change these before it deploys.
-	proxy              lab.Nginx
-	healthPort         int32
-	checkerMetricsPort int32
+	proxy      lab.Nginx
+	healthPort int32
 
 	set *v1alpha1.IngressDaemonSet
+}
+
+// scenario puts load balancers, traffic and monitoring in front of a workload.
+type scenario struct {
+	workload
+	checkerMetricsPort int32
 }
 
 func parallel(t *testing.T) *scenario {
@@ -71,27 +80,27 @@ func (s *scenario) onThreeNodes() *scenario {
 
 // exclusive relies on `go test` holding back every parallel test until the others have finished.
 func exclusive(t *testing.T) *scenario {
-	space, err := cluster.NewSpace(t.Context())
+	own, err := cluster.NewSpace(t.Context())
 	require.NoError(t, err)
-	t.Logf("in namespace %s", space.Namespace)
+	t.Logf("in namespace %s", own.Namespace)
 	s := &scenario{
-		Space: space, t: t, Nodes: space.Nodes,
+		Space: own, t: t, Nodes: own.Nodes,
 		// Cleanups need a context too, and the test's own has ended by then.
 		ctx:        context.WithoutCancel(t.Context()),
-		proxy:      lab.Nginx{Name: "edge", Network: lab.HostNetwork, Port: space.Port()},
-		healthPort: space.Port(),
+		proxy:      lab.Nginx{Name: "edge", Network: lab.HostNetwork, Port: own.Port()},
+		healthPort: own.Port(),
 	}
 	t.Cleanup(func() {
-		if t.Failed() || !assert.NoError(t, space.DeleteSets(s.ctx)) {
-			t.Log(space.Dump(s.ctx))
+		if t.Failed() || !assert.NoError(t, own.DeleteSets(s.ctx)) {
+			t.Log(own.Dump(s.ctx))
 		}
-		assert.NoError(t, space.Close(s.ctx))
+		assert.NoError(t, own.Close(s.ctx))
 	})
 	return s
 }
 
 // step runs a part of a scenario as a subtest. Each builds on the one before, so a failure ends the scenario.
-func (s *scenario) step(name string, part func()) {
+func (s *space) step(name string, part func()) {
 	whole := s.t
 	whole.Helper()
 	passed := whole.Run(name, func(t *testing.T) {
@@ -104,22 +113,22 @@ func (s *scenario) step(name string, part func()) {
 	}
 }
 
-func (s *scenario) must(err error) {
+func (s *space) must(err error) {
 	s.t.Helper()
 	require.NoError(s.t, err)
 }
 
-func (s *scenario) await(condition func(context.Context) error) {
+func (s *space) await(condition func(context.Context) error) {
 	s.t.Helper()
 	s.must(lab.Await(s.ctx, patience, condition))
 }
 
-func (s *scenario) hold(period time.Duration, condition func(context.Context) error) {
+func (s *space) hold(period time.Duration, condition func(context.Context) error) {
 	s.t.Helper()
 	s.must(lab.Hold(s.ctx, period, condition))
 }
 
-func (s *scenario) kubectl(args ...string) string {
+func (s *space) kubectl(args ...string) string {
 	s.t.Helper()
 	printed, err := s.Kubectl(s.ctx, append([]string{"--namespace", s.Namespace}, args...)...)
 	s.must(err)
@@ -127,7 +136,7 @@ func (s *scenario) kubectl(args ...string) string {
 }
 
 // kubectlRefuses returns what kubectl says when it fails, as it must.
-func (s *scenario) kubectlRefuses(args ...string) string {
+func (s *space) kubectlRefuses(args ...string) string {
 	s.t.Helper()
 	printed, err := s.Kubectl(s.ctx, append([]string{"--namespace", s.Namespace}, args...)...)
 	require.Error(s.t, err, printed)
@@ -135,7 +144,7 @@ func (s *scenario) kubectlRefuses(args ...string) string {
 }
 
 // undoLater undoes, at the end of the test, a change to something that outlives the namespace.
-func (s *scenario) undoLater(kubectlArgs ...string) {
+func (s *space) undoLater(kubectlArgs ...string) {
 	s.t.Cleanup(func() {
 		_, err := s.Kubectl(s.ctx, kubectlArgs...)
 		assert.NoError(s.t, err)
@@ -143,13 +152,13 @@ func (s *scenario) undoLater(kubectlArgs ...string) {
 }
 
 // stop kills a component until the test ends or starts it.
-func (s *scenario) stop(component lab.Component) {
+func (s *space) stop(component lab.Component) {
 	s.t.Helper()
 	s.t.Cleanup(func() { assert.NoError(s.t, s.Start(s.ctx, component)) })
 	s.must(s.Stop(s.ctx, component))
 }
 
-func (s *scenario) nodeReadyIs(name string, want corev1.ConditionStatus) func(context.Context) error {
+func (s *space) nodeReadyIs(name string, want corev1.ConditionStatus) func(context.Context) error {
 	return func(ctx context.Context) error {
 		var node corev1.Node
 		if err := s.Get(ctx, client.ObjectKey{Name: name}, &node); err != nil {

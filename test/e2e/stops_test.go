@@ -34,7 +34,7 @@ var proxyKinds = map[string]proxyKind{
 	"hostPort with its own hook":    {lab.HostPort, lab.StopAtOnce},
 }
 
-func (s *scenario) podOn(node string) corev1.Pod {
+func (s *workload) podOn(node string) corev1.Pod {
 	s.t.Helper()
 	pods := slices.DeleteFunc(s.pods(), func(pod corev1.Pod) bool { return pod.Spec.NodeName != node || !lab.IsReady(pod) })
 	require.NotEmpty(s.t, pods, "ready pods on %s", node)
@@ -127,7 +127,7 @@ func TestStopsOfAWholeNodeLoseNothing(t *testing.T) {
 		sets[i].lb = s.haproxy(lab.HAProxyConfig{Inter: time.Second})
 	}
 	admin := sets[0]
-	stop := func(name, node string, strike, undo func()) {
+	stop := func(name, node string, strike func(pods []corev1.Pod), undo func()) {
 		admin.step(name, func() {
 			var loads []*traffic
 			var pods []corev1.Pod
@@ -136,7 +136,7 @@ func TestStopsOfAWholeNodeLoseNothing(t *testing.T) {
 				loads, pods = append(loads, s.startTraffic(moderateLoad, s.lb)), append(pods, s.podOn(node))
 			}
 			admin.hold(2*time.Second, lab.Serves(admin.lb, admin.Nodes))
-			strike()
+			strike(pods)
 			for i, s := range sets {
 				s.await(s.gone(pods[i : i+1]))
 			}
@@ -152,12 +152,12 @@ func TestStopsOfAWholeNodeLoseNothing(t *testing.T) {
 	admin.undoLater("scale", "deployment", lab.ManagerName, "--namespace", lab.ManagerNamespace, "--replicas=2")
 
 	stop("a NoExecute taint", "node-1",
-		func() { admin.kubectl("taint", "node", "node-1", "lab.test/broken:NoExecute") },
+		func([]corev1.Pod) { admin.kubectl("taint", "node", "node-1", "lab.test/broken:NoExecute") },
 		func() { admin.kubectl("taint", "node", "node-1", "lab.test/broken-") })
 
 	var checkersUntouched func(context.Context) error
 	stop("a preemption that leaves no processor time to anyone", "node-2",
-		func() {
+		func([]corev1.Pod) {
 			checkersUntouched = admin.untouched(admin.checkers())
 			admin.preemptAll("node-2")
 		},
@@ -168,7 +168,7 @@ func TestStopsOfAWholeNodeLoseNothing(t *testing.T) {
 		})
 
 	stop("a drain with no manager", "node-3",
-		func() {
+		func([]corev1.Pod) {
 			admin.scaleManagers(0)
 			admin.must(admin.drain("node-3"))
 		},
@@ -178,11 +178,7 @@ func TestStopsOfAWholeNodeLoseNothing(t *testing.T) {
 		})
 
 	stop("a deletion after which the API server goes away", "node-1",
-		func() {
-			var pods []corev1.Pod
-			for _, s := range sets {
-				pods = append(pods, s.podOn("node-1"))
-			}
+		func(pods []corev1.Pod) {
 			_, err := admin.Kubectl(admin.ctx, "delete", "pods", "--all-namespaces", "--selector=app=edge", "--field-selector=spec.nodeName=node-1", "--wait=false")
 			admin.must(err)
 			// A kubelet that has not heard of a deletion would never stop the pod.
@@ -201,7 +197,7 @@ func TestStopsOfAWholeNodeLoseNothing(t *testing.T) {
 	}
 }
 
-func (s *scenario) kubeletStops(pod corev1.Pod) func(context.Context) error {
+func (s *space) kubeletStops(pod corev1.Pod) func(context.Context) error {
 	return func(ctx context.Context) error {
 		var events corev1.EventList
 		err := s.List(ctx, &events, client.InNamespace(pod.Namespace), client.MatchingFields{"involvedObject.uid": string(pod.UID), "reason": "Killing"})
@@ -213,7 +209,7 @@ func (s *scenario) kubeletStops(pod corev1.Pod) func(context.Context) error {
 }
 
 // preemptAll starts a pod of high priority that asks for all of a node's processor time that it can get.
-func (s *scenario) preemptAll(name string) {
+func (s *space) preemptAll(name string) {
 	s.t.Helper()
 	s.kubectl("create", "priorityclass", s.Namespace, "--value=1000000")
 	s.undoLater("delete", "priorityclass", s.Namespace)
@@ -223,7 +219,7 @@ func (s *scenario) preemptAll(name string) {
 }
 
 // freeCPU returns what is left of a node's CPU beside the pods of a namespace, or of all.
-func (s *scenario) freeCPU(name, namespace string) resource.Quantity {
+func (s *space) freeCPU(name, namespace string) resource.Quantity {
 	s.t.Helper()
 	node, pods := &corev1.Node{Name: name}, &corev1.PodList{}
 	s.must(errors.Join(s.Refresh(s.ctx, node), s.List(s.ctx, pods, client.InNamespace(namespace), client.MatchingFields{"spec.nodeName": name})))
@@ -235,7 +231,7 @@ func (s *scenario) freeCPU(name, namespace string) resource.Quantity {
 }
 
 // idlePod only takes room on a node. It is not yet created.
-func (s *scenario) idlePod(name, node string, resources corev1.ResourceList) *corev1.Pod {
+func (s *space) idlePod(name, node string, resources corev1.ResourceList) *corev1.Pod {
 	return &corev1.Pod{ObjectMeta: s.Named(name), Spec: corev1.PodSpec{
 		DNSPolicy: corev1.DNSDefault, TerminationGracePeriodSeconds: new(int64(1)),
 		Affinity: &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{RequiredDuringSchedulingIgnoredDuringExecution: &corev1.NodeSelector{
@@ -245,7 +241,7 @@ func (s *scenario) idlePod(name, node string, resources corev1.ResourceList) *co
 	}}
 }
 
-func (s *scenario) scaleManagers(replicas int) {
+func (s *space) scaleManagers(replicas int) {
 	s.t.Helper()
 	s.kubectl("scale", "deployment", lab.ManagerName, "--namespace", lab.ManagerNamespace, fmt.Sprint("--replicas=", replicas))
 	if replicas == 0 {
@@ -255,7 +251,7 @@ func (s *scenario) scaleManagers(replicas int) {
 }
 
 // refuses is the condition that a node no longer answers on a port.
-func (s *scenario) refuses(node lab.Node, port int32) func(context.Context) error {
+func (s *space) refuses(node lab.Node, port int32) func(context.Context) error {
 	return func(ctx context.Context) error {
 		if node.Accepts(ctx, port) {
 			return fmt.Errorf("%s still accepts on port %d", node.Name, port)

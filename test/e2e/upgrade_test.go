@@ -41,7 +41,7 @@ func TestSetsThatTheReleaseStoredInEachPhaseFinishWithNoExtraRestart(t *testing.
 		{phase: v1alpha1.NodeUpdating, spec: "minReadySeconds: 500", goOn: "minReadySeconds: 0"},
 		{phase: v1alpha1.NodeAttaching, spec: "loadBalancer: {minAttachSeconds: 500}", goOn: "loadBalancer: null"},
 	}
-	current := settled.installEarlier(dist)
+	current := installEarlier(settled, dist)
 	settled.undoLater("annotate", "nodes", "--all", done+"-", v1alpha1.HoldAnnotation+"-")
 	settled.create("")
 	// A hold is for every set on the node, so this one has a node to itself.
@@ -53,7 +53,7 @@ func TestSetsThatTheReleaseStoredInEachPhaseFinishWithNoExtraRestart(t *testing.
 	}
 	settled.await(settled.RolledOut(settled.set))
 	settled.await(settled.checkersRun(earlierImage))
-	settledTraffic, settledPods, templates := settled.send(settled.haproxy(lab.HAProxyConfig{})), settled.pods(), settled.podTemplates()
+	settledTraffic, settledPods, templates := settled.send(settled.haproxy(lab.HAProxyConfig{})), settled.pods(), podTemplates(settled)
 	held.await(held.RolledOut(held.set))
 	heldPods := held.pods()
 	held.kubectl("annotate", "node", "node-6", v1alpha1.HoldAnnotation+"=upgrade")
@@ -74,7 +74,7 @@ func TestSetsThatTheReleaseStoredInEachPhaseFinishWithNoExtraRestart(t *testing.
 	held.awaitPhase(v1alpha1.NodeDetached, 1)
 
 	settled.must(settled.StartUpgrade(settled.ctx))
-	settled.await(settled.leaderRuns(current))
+	settled.await(leaderRuns(settled, current))
 	held.kubectl("annotate", "node", "node-6", v1alpha1.HoldAnnotation+"-")
 	for _, s := range sets {
 		assert.Equal(t, []string{"node-1"}, s.awaitPhase(s.phase, 1))
@@ -97,7 +97,7 @@ func TestSetsThatTheReleaseStoredInEachPhaseFinishWithNoExtraRestart(t *testing.
 	settled.await(settled.checkersRun(current))
 	settled.await(settled.RolledOut(settled.set))
 	assert.NoError(t, settled.untouched(settledPods)(settled.ctx), "a proxy of the settled set")
-	assert.Equal(t, templates, settled.podTemplates())
+	assert.Equal(t, templates, podTemplates(settled))
 	assert.NotContains(t, settled.kubectl("get", "nodes", "--output=jsonpath={.items[*].metadata.annotations}"), request)
 	settledTraffic.requireNoLoss(3)
 	settled.startDeletion()
@@ -108,7 +108,7 @@ func TestSetsThatTheReleaseStoredInEachPhaseFinishWithNoExtraRestart(t *testing.
 }
 
 // installEarlier replaces the product with another build, and returns the image that it ran before.
-func (s *scenario) installEarlier(dist string) (current string) {
+func installEarlier(s *scenario, dist string) (current string) {
 	s.t.Helper()
 	s.must(install())
 	current = s.kubectl("get", "deployment", lab.ManagerName, "--namespace", lab.ManagerNamespace, "--output=jsonpath={.spec.template.spec.containers[0].image}")
@@ -118,11 +118,11 @@ func (s *scenario) installEarlier(dist string) (current string) {
 		s.must(s.AwaitManager(s.ctx))
 	})
 	s.must(s.InstallFrom(s.ctx, dist))
-	s.await(s.leaderRuns(earlierImage))
+	s.await(leaderRuns(s, earlierImage))
 	return current
 }
 
-func (s *scenario) leaderRuns(image string) func(context.Context) error {
+func leaderRuns(s *scenario, image string) func(context.Context) error {
 	return func(ctx context.Context) error {
 		leader, err := s.Leader(ctx)
 		if err == nil && leader.Spec.Containers[0].Image != image {
@@ -133,7 +133,7 @@ func (s *scenario) leaderRuns(image string) func(context.Context) error {
 }
 
 // podTemplates returns the template of each Deployment, by name. A change to one restarts its pods sooner or later.
-func (s *scenario) podTemplates() map[string]corev1.PodTemplateSpec {
+func podTemplates(s *scenario) map[string]corev1.PodTemplateSpec {
 	s.t.Helper()
 	var deployments appsv1.DeploymentList
 	s.must(s.List(s.ctx, &deployments, client.InNamespace(s.Namespace)))

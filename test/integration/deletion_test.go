@@ -12,7 +12,7 @@ import (
 func TestTheGarbageCollectorLeavesChildrenAloneUntilTheirSetHasGone(t *testing.T) {
 	s := parallel(t, 1)
 	s.deploy("other")
-	children := s.eachKindOfChild(s.deploy("edge", checking, `loadBalancer: {minDetachSeconds: 1}`))
+	children := eachKindOfChild(s, s.deploy("edge", checking, `loadBalancer: {minDetachSeconds: 1}`))
 	var collector client.Client
 	for _, name := range []string{"system:kube-controller-manager", "system:serviceaccount:kube-system:generic-garbage-collector"} {
 		collector = s.clientAs(name, "system:masters")

@@ -44,8 +44,8 @@ func TestTheAPIServerAcceptsEveryExample(t *testing.T) {
 		sets := 0
 		for _, file := range files {
 			for _, document := range yamlDocuments(t, file) {
-				if example := s.parseExample(file, document); example != nil {
-					s.assertAccepted(file, example)
+				if example := parseExample(s, file, document); example != nil {
+					assertAccepted(s, file, example)
 					if example.GroupVersionKind() == v1alpha1.SetKind {
 						sets++
 					}
@@ -57,7 +57,7 @@ func TestTheAPIServerAcceptsEveryExample(t *testing.T) {
 }
 
 // parseExample returns nil for YAML that is no manifest, or that belongs to another project's API.
-func (s *scenario) parseExample(file, document string) *unstructured.Unstructured {
+func parseExample(s *scenario, file, document string) *unstructured.Unstructured {
 	fragment := strings.HasPrefix(document, fragmentMark)
 	if !fragment && !apiVersion.MatchString(document) {
 		return nil
@@ -76,7 +76,7 @@ func (s *scenario) parseExample(file, document string) *unstructured.Unstructure
 	return example
 }
 
-func (s *scenario) assertAccepted(file string, example *unstructured.Unstructured) {
+func assertAccepted(s *scenario, file string, example *unstructured.Unstructured) {
 	objects := []*unstructured.Unstructured{example}
 	// The CRD knows a pod's fields, but not the rules for their values.
 	if template, found, _ := unstructured.NestedMap(example.Object, "spec", "template"); found && example.GroupVersionKind() == v1alpha1.SetKind {
@@ -93,7 +93,7 @@ func (s *scenario) assertAccepted(file string, example *unstructured.Unstructure
 
 func TestTheRunbookCoversEveryReasonAndGate(t *testing.T) {
 	entries := pageAnchors(t, filepath.Join(repository, "docs/runbook.md"))
-	for file, prefix := range map[string]string{"reasons.go": "Reason", "status.go": "Gate"} {
+	for file, prefix := range map[string]string{"reasons.go": "Reason", "ledger.go": "Gate"} {
 		values := stringConstants(t, filepath.Join(repository, "api/v1alpha1", file), prefix)
 		assert.NotEmpty(t, values, "%s has no %s constant", file, prefix)
 		for _, value := range values {

@@ -78,7 +78,7 @@ func TestDriftOutlastsARestartOfTheManagerAndIsUndone(t *testing.T) {
 
 func TestAWebhookThatChangesEveryWriteIsNoDrift(t *testing.T) {
 	s := parallel(t, 1)
-	s.mutateDeployments(func(pod *corev1.PodSpec) {
+	mutateDeployments(s, func(pod *corev1.PodSpec) {
 		pod.Containers = append(pod.Containers[:1], corev1.Container{Name: "sidecar", Image: "sidecar:" + strings.ToLower(rand.Text())})
 	})
 	s.deploy("edge")

@@ -21,12 +21,12 @@ import (
 
 const guardsRefusal = "out of the load balancer first"
 
-func (s *scenario) evict(pod *corev1.Pod, options ...client.SubResourceCreateOption) error {
+func evict(s *scenario, pod *corev1.Pod, options ...client.SubResourceCreateOption) error {
 	return cluster.SubResource("eviction").Create(s.ctx, pod, &policyv1.Eviction{}, options...)
 }
 
 // guarded deploys a set, and returns its pod once the API server asks the guard about it.
-func (s *scenario) guarded() *corev1.Pod {
+func guarded(s *scenario) *corev1.Pod {
 	s.deploy("edge", annotating, awaitingTimestamp, noFloor)
 	// The API server makes an evictor wait for a budget that the absent controller manager has not looked at.
 	budget := &policyv1.PodDisruptionBudget{ObjectMeta: s.named("edge-proxies")}
@@ -35,23 +35,23 @@ func (s *scenario) guarded() *corev1.Pod {
 	require.NoError(s.t, cluster.Status().Update(s.ctx, budget))
 
 	pod := &s.proxies("edge")[0]
-	s.awaitRefusal(guardsRefusal, func() error { return s.evict(pod, client.DryRunAll) })
+	s.awaitRefusal(guardsRefusal, func() error { return evict(s, pod, client.DryRunAll) })
 	return pod
 }
 
 func TestAnEvictionIsRefusedUntilTheNodeIsOutAndItStaysOutWhileCordoned(t *testing.T) {
 	s := parallel(t, 1)
-	pod, node := s.guarded(), s.node(s.nodes[0])
+	pod, node := guarded(s), s.node(s.nodes[0])
 	s.patch(node, `spec: {unschedulable: true}`)
 
-	assert.True(t, apierrors.IsTooManyRequests(s.evict(pod)))
+	assert.True(t, apierrors.IsTooManyRequests(evict(s, pod)))
 	s.awaitGate("edge", v1alpha1.GateTimestamp, "")
-	err := s.evict(pod)
+	err := evict(s, pod)
 	assert.True(t, apierrors.IsTooManyRequests(err))
 	assert.ErrorContains(t, err, "it waits for Timestamp")
 	assert.Len(t, s.proxies("edge"), 1)
 
-	s.confirmDetach(node.Name)
+	confirmDetach(s, node.Name)
 	s.awaitGate("edge", v1alpha1.GateRelease, "until it is uncordoned")
 	s.eventually(func() error {
 		if len(s.proxies("edge")) > 0 {
@@ -59,7 +59,7 @@ func TestAnEvictionIsRefusedUntilTheNodeIsOutAndItStaysOutWhileCordoned(t *testi
 		}
 		return nil
 	})
-	assert.True(t, apierrors.IsNotFound(s.evict(pod)), "which an evictor takes for done")
+	assert.True(t, apierrors.IsNotFound(evict(s, pod)), "which an evictor takes for done")
 
 	s.patch(node, `spec: {unschedulable: false}`)
 	s.awaitReady("edge")
@@ -69,7 +69,7 @@ func TestAnEvictionIsRefusedUntilTheNodeIsOutAndItStaysOutWhileCordoned(t *testi
 
 func TestADryRunOfAnEvictionLeavesNoTrace(t *testing.T) {
 	s := parallel(t, 1)
-	pod := s.guarded()
+	pod := guarded(s)
 	asDrainAsks := &policyv1.Eviction{DeleteOptions: &metav1.DeleteOptions{DryRun: []string{metav1.DryRunAll}}}
 	assert.ErrorContains(t, cluster.SubResource("eviction").Create(s.ctx, pod, asDrainAsks), guardsRefusal)
 
@@ -80,7 +80,7 @@ func TestADryRunOfAnEvictionLeavesNoTrace(t *testing.T) {
 
 func TestOtherWorkloadsEvictionsNeverReachTheWebhook(t *testing.T) {
 	s := parallel(t, 1)
-	s.guarded()
+	guarded(s)
 	s.eventually(func() error {
 		if !strings.Contains(s.kubectl("get", "validatingwebhookconfiguration", webhookName, "--output=jsonpath={.webhooks[0].matchConditions}"), s.namespace+"/edge-") {
 			return errors.New("the match condition does not name the set")
@@ -89,9 +89,9 @@ func TestOtherWorkloadsEvictionsNeverReachTheWebhook(t *testing.T) {
 	})
 	// The guard's first step is to read the pod.
 	reaches := func(name string) bool {
-		pod := s.barePod(name, "app:1")
+		pod := barePod(s, name, "app:1")
 		s.create(pod)
-		require.NoError(t, s.evict(pod))
+		require.NoError(t, evict(s, pod))
 		return slices.Contains(operator.sent(), request{http.MethodGet, fmt.Sprintf("/api/v1/namespaces/%s/pods/%s", s.namespace, name)})
 	}
 	assert.False(t, reaches("database-0"))

@@ -17,7 +17,7 @@ const (
 	noFloor = `minAvailableNodes: 0`
 )
 
-func (s *scenario) confirmDetach(node string) {
+func confirmDetach(s *scenario, node string) {
 	s.annotateNode(node, timestampKey, time.Now().Format(time.RFC3339))
 }
 
@@ -35,7 +35,7 @@ func TestOnlyATimestampOfThisDetachLetsThePodsGo(t *testing.T) {
 	s.awaitGate("edge", v1alpha1.GateTimestamp, `"yesterday", which is not an RFC 3339 time`)
 	assert.Equal(t, []string{"proxy:1"}, s.images("edge"))
 
-	s.confirmDetach(node)
+	confirmDetach(s, node)
 	s.awaitReady("edge")
 	assert.Equal(t, []string{"proxy:2"}, s.images("edge"))
 	assert.Len(t, s.node(node).Annotations, 1, "only the detacher's own annotation stays")
@@ -43,7 +43,7 @@ func TestOnlyATimestampOfThisDetachLetsThePodsGo(t *testing.T) {
 
 func TestARecentTimestampOfAnEarlierDetachDoesNotCount(t *testing.T) {
 	s := parallel(t, 1)
-	s.confirmDetach(s.nodes[0])
+	confirmDetach(s, s.nodes[0])
 	s.deploy("edge", annotating, awaitingTimestamp, noFloor)
 	s.edit("edge", nextImage)
 	s.awaitGate("edge", v1alpha1.GateTimestamp, "from before this detach")
@@ -59,7 +59,7 @@ func TestAnOperatorsOwnAnnotationIsStillThereAfterwards(t *testing.T) {
 	s.awaitGate("edge", v1alpha1.GateTimestamp, "")
 	assert.Equal(t, "yes", s.node(node).Annotations[detachKey])
 
-	s.confirmDetach(node)
+	confirmDetach(s, node)
 	s.awaitReady("edge")
 	assert.Equal(t, "by an operator", s.node(node).Annotations[detachKey])
 	assert.NotContains(t, s.node(node).Annotations, v1alpha1.MarksAnnotation)
@@ -77,7 +77,7 @@ func TestKeysThatAreEditedInMidDetachStillComeOff(t *testing.T) {
 	assert.Contains(t, s.node(node).Annotations, detachKey, "the node stays out by the signal that took it out")
 	assert.Contains(t, s.deployments("edge")[0].Annotations, v1alpha1.DefaultDeploymentAnnotation)
 
-	s.confirmDetach(node)
+	confirmDetach(s, node)
 	s.awaitReady("edge")
 	for _, key := range []string{detachKey, v1alpha1.DefaultDeploymentAnnotation, "example.com/new"} {
 		assert.NotContains(t, s.node(node).Annotations, key)

@@ -13,7 +13,7 @@ import (
 )
 
 // assertFoundAhead edits the set, and checks that it stalls with a message before its node is signalled at all.
-func (s *scenario) assertFoundAhead(spec, message string) {
+func assertFoundAhead(s *scenario, spec, message string) {
 	s.t.Helper()
 	before := s.node(s.nodes[0]).ResourceVersion
 	s.edit("edge", spec)
@@ -24,8 +24,8 @@ func (s *scenario) assertFoundAhead(spec, message string) {
 }
 
 // awaitRefusalOf returns once admission has taken in a rule that refuses pods with this image.
-func (s *scenario) awaitRefusalOf(image, text string) {
-	s.awaitRefusal(text, func() error { return cluster.Create(s.ctx, s.barePod("probe", image), client.DryRunAll) })
+func awaitRefusalOf(s *scenario, image, text string) {
+	s.awaitRefusal(text, func() error { return cluster.Create(s.ctx, barePod(s, "probe", image), client.DryRunAll) })
 }
 
 func TestAnAdmissionPolicyIsFoundBeforeAnySignal(t *testing.T) {
@@ -45,9 +45,9 @@ apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
 metadata: {name: %[1]s}
 spec: {policyName: %[1]s, validationActions: [Deny]}`, s.namespace)
-	s.awaitRefusalOf("proxy:2", "not signed")
+	awaitRefusalOf(s, "proxy:2", "not signed")
 
-	s.assertFoundAhead(nextImage, "that image is not signed")
+	assertFoundAhead(s, nextImage, "that image is not signed")
 }
 
 func TestAQuotaIsFoundBeforeAnySignal(t *testing.T) {
@@ -58,21 +58,21 @@ func TestAQuotaIsFoundBeforeAnySignal(t *testing.T) {
 	s.create(quota)
 	quota.Status = corev1.ResourceQuotaStatus{Hard: hard, Used: corev1.ResourceList{corev1.ResourceRequestsCPU: resource.MustParse("0")}}
 	require.NoError(t, cluster.Status().Update(s.ctx, quota))
-	s.awaitRefusalOf("proxy:2", "must specify requests.cpu")
+	awaitRefusalOf(s, "proxy:2", "must specify requests.cpu")
 
-	s.assertFoundAhead(`template: {spec: {containers: [{name: proxy, image: "proxy:2", resources: {requests: {cpu: 2}}}]}}`, "exceeded quota: small")
+	assertFoundAhead(s, `template: {spec: {containers: [{name: proxy, image: "proxy:2", resources: {requests: {cpu: 2}}}]}}`, "exceeded quota: small")
 }
 
 func TestAPodThatKubernetesRejectsIsFoundBeforeAnySignal(t *testing.T) {
 	s := parallel(t, 1)
 	s.deploy("edge", annotating, noFloor)
-	s.assertFoundAhead(`template: {spec: {containers: [{name: proxy, image: "proxy:2", volumeMounts: [{name: typo, mountPath: /etc/proxy}]}]}}`, `volumeMounts[0].name: Not found: "typo"`)
+	assertFoundAhead(s, `template: {spec: {containers: [{name: proxy, image: "proxy:2", volumeMounts: [{name: typo, mountPath: /etc/proxy}]}]}}`, `volumeMounts[0].name: Not found: "typo"`)
 }
 
 func TestAMissingConfigMapHoldsTheRolloutUntilItIsCreated(t *testing.T) {
 	s := parallel(t, 1)
 	s.deploy("edge", annotating, noFloor)
-	s.assertFoundAhead(`template: {spec: {volumes: [{name: config, configMap: {name: settings}}]}}`, "the new pod needs ConfigMap settings; create it")
+	assertFoundAhead(s, `template: {spec: {volumes: [{name: config, configMap: {name: settings}}]}}`, "the new pod needs ConfigMap settings; create it")
 
 	s.create(&corev1.ConfigMap{ObjectMeta: s.named("settings")})
 	s.awaitReady("edge")
@@ -86,7 +86,7 @@ func TestNoNodeLeavesWhileARollbackWouldLackItsSecret(t *testing.T) {
 	good := s.deploy("edge", annotating, noFloor, `template: {spec: {volumes: [{name: tls, secret: {secretName: old-certificate}}]}}`).Status.CurrentRevision
 	require.NoError(t, cluster.Delete(s.ctx, secret))
 
-	s.assertFoundAhead(`template: {spec: {volumes: null}}`, "a rollback to "+good+" needs Secret old-certificate")
+	assertFoundAhead(s, `template: {spec: {volumes: null}}`, "a rollback to "+good+" needs Secret old-certificate")
 }
 
 func TestAMissingKeyOrClaimIsFoundBeforeAnySignal(t *testing.T) {
@@ -94,8 +94,8 @@ func TestAMissingKeyOrClaimIsFoundBeforeAnySignal(t *testing.T) {
 	s.create(&corev1.Secret{ObjectMeta: s.named("certificate"), Data: map[string][]byte{"tls.crt": nil}})
 	s.deploy("edge", annotating, noFloor)
 
-	s.assertFoundAhead(`template: {spec: {volumes: [{name: tls, secret: {secretName: certificate, items: [{key: tls.key, path: key}]}}]}}`, "tls.key")
-	s.assertFoundAhead(`template: {spec: {volumes: [{name: cache, persistentVolumeClaim: {claimName: cache}}]}}`, "needs PersistentVolumeClaim cache")
+	assertFoundAhead(s, `template: {spec: {volumes: [{name: tls, secret: {secretName: certificate, items: [{key: tls.key, path: key}]}}]}}`, "tls.key")
+	assertFoundAhead(s, `template: {spec: {volumes: [{name: cache, persistentVolumeClaim: {claimName: cache}}]}}`, "needs PersistentVolumeClaim cache")
 }
 
 func TestAVolumeThatTheNodeCannotMountIsFoundInTheKubeletsWords(t *testing.T) {

@@ -68,7 +68,7 @@ template:
 
 func TestAMutatingWebhookStartsNoWriteLoop(t *testing.T) {
 	s := parallel(t, 2)
-	s.mutateDeployments(func(pod *corev1.PodSpec) {
+	mutateDeployments(s, func(pod *corev1.PodSpec) {
 		pod.Containers[0].Image = "mirror.example/" + strings.TrimPrefix(pod.Containers[0].Image, "mirror.example/")
 		pod.Containers = append(pod.Containers[:1], corev1.Container{Name: "sidecar", Image: "sidecar:1"})
 	})
@@ -82,7 +82,7 @@ func TestAMutatingWebhookStartsNoWriteLoop(t *testing.T) {
 }
 
 // mutateDeployments returns once the API server sends the namespace's Deployments through mutate.
-func (s *scenario) mutateDeployments(mutate func(*corev1.PodSpec)) {
+func mutateDeployments(s *scenario, mutate func(*corev1.PodSpec)) {
 	server := httptest.NewTLSServer(&admission.Webhook{Handler: admission.HandlerFunc(func(_ context.Context, request admission.Request) admission.Response {
 		var deployment appsv1.Deployment
 		assert.NoError(s.t, json.Unmarshal(request.Object.Raw, &deployment))
@@ -110,7 +110,7 @@ webhooks:
 		labels := map[string]string{"app": "probe"}
 		probe := &appsv1.Deployment{ObjectMeta: s.named("probe"), Spec: appsv1.DeploymentSpec{
 			Selector: &metav1.LabelSelector{MatchLabels: labels},
-			Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: s.barePod("probe", "proxy:1").Spec},
+			Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: barePod(s, "probe", "proxy:1").Spec},
 		}}
 		if err := cluster.Create(s.ctx, probe, client.DryRunAll); err != nil || len(probe.Spec.Template.Spec.Containers) > 1 {
 			return err
@@ -119,6 +119,6 @@ webhooks:
 	})
 }
 
-func (s *scenario) barePod(name, image string) *corev1.Pod {
+func barePod(s *scenario, name, image string) *corev1.Pod {
 	return &corev1.Pod{ObjectMeta: s.named(name), Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "main", Image: image}}}}
 }

@@ -139,7 +139,7 @@ func grantedRights(ctx context.Context) (map[right]bool, error) {
 }
 
 // checkerChildren returns the objects that the set edge has for the sake of its checker on the first node.
-func (s *scenario) checkerChildren() []client.Object {
+func checkerChildren(s *scenario) []client.Object {
 	named := s.named("edge-healthchecker")
 	return []client.Object{
 		&appsv1.DaemonSet{ObjectMeta: named}, &corev1.ServiceAccount{ObjectMeta: named}, &rbacv1.Role{ObjectMeta: named}, &rbacv1.RoleBinding{ObjectMeta: named},
@@ -147,7 +147,7 @@ func (s *scenario) checkerChildren() []client.Object {
 	}
 }
 
-func (s *scenario) awaitGone(objects ...client.Object) {
+func awaitGone(s *scenario, objects ...client.Object) {
 	s.t.Helper()
 	for _, object := range objects {
 		s.eventually(func() error {
@@ -161,14 +161,14 @@ func (s *scenario) awaitGone(objects ...client.Object) {
 }
 
 // eachKindOfChild leaves out pods, which come and go.
-func (s *scenario) eachKindOfChild(set *v1alpha1.IngressDaemonSet) []client.Object {
-	return append(s.checkerChildren(), &s.deployments("edge")[0],
+func eachKindOfChild(s *scenario, set *v1alpha1.IngressDaemonSet) []client.Object {
+	return append(checkerChildren(s), &s.deployments("edge")[0],
 		&policyv1.PodDisruptionBudget{ObjectMeta: s.named("edge-proxies")}, &appsv1.ControllerRevision{ObjectMeta: s.named(set.Status.UpdateRevision)})
 }
 
 func TestAChildThatLosesItsLabelGetsItBack(t *testing.T) {
 	s := parallel(t, 1)
-	for _, child := range s.eachKindOfChild(s.deploy("edge", checking)) {
+	for _, child := range eachKindOfChild(s, s.deploy("edge", checking)) {
 		s.patch(child, `metadata: {labels: {%s: null}}`, v1alpha1.SetLabel)
 		uid := child.GetUID()
 		// Without the stand-in, which would take the child for gone.
@@ -189,17 +189,17 @@ func TestChildrenThatAreNoLongerWantedAreDeleted(t *testing.T) {
 
 	s.edit("edge", nextImage)
 	s.awaitReady("edge")
-	s.awaitGone(&appsv1.ControllerRevision{ObjectMeta: s.named(first)})
+	awaitGone(s, &appsv1.ControllerRevision{ObjectMeta: s.named(first)})
 
 	s.edit("edge", `nodeSelector: {example.com/stays: "yes"}`)
 	s.patch(s.node(s.nodes[0]), `metadata: {labels: {example.com/stays: "yes"}}`)
-	s.awaitGone(&appsv1.Deployment{ObjectMeta: s.named("edge-" + s.nodes[1])})
+	awaitGone(s, &appsv1.Deployment{ObjectMeta: s.named("edge-" + s.nodes[1])})
 
 	s.edit("edge", checking)
 	s.awaitReady("edge")
-	for _, child := range s.checkerChildren() {
+	for _, child := range checkerChildren(s) {
 		s.eventually(func() error { return cluster.Get(s.ctx, client.ObjectKeyFromObject(child), child) })
 	}
 	s.edit("edge", `healthCheckNodePorts: null`)
-	s.awaitGone(s.checkerChildren()...)
+	awaitGone(s, checkerChildren(s)...)
 }

@@ -34,12 +34,17 @@ const (
 
 var scenarios atomic.Int32
 
-// scenario is one test's namespace and Nodes.
-type scenario struct {
+// space is one test's namespace and Nodes.
+type space struct {
 	t         *testing.T
 	ctx       context.Context
 	namespace string
 	nodes     []string
+}
+
+// scenario is a space, and the user who writes sets in it.
+type scenario struct {
+	space
 	// tenant may write sets in the namespace, with any Node annotation, and nothing else. Every set is written as the tenant.
 	tenant client.Client
 	// generations holds the last generation that the test wrote of each set.
@@ -70,7 +75,7 @@ rules: [{apiGroups: [%s], resources: [nodeannotations], verbs: [use]}]`, s.names
 		ObjectMeta: s.named("annotations"), RoleRef: rbacv1.RoleRef{Kind: "Role", Name: "annotations"}, Subjects: []rbacv1.Subject{{Kind: rbacv1.UserKind, Name: user}},
 	})
 	s.tenant = s.clientAs(user)
-	require.NoError(t, poll(func() error { return s.try(annotating) }))
+	require.NoError(t, poll(func() error { return try(s, annotating) }))
 	require.NoError(t, poll(func() error { return s.tenant.List(s.ctx, &v1alpha1.IngressDaemonSetList{}, s.inNamespace()) }))
 
 	for i := range nodes {
@@ -83,7 +88,7 @@ rules: [{apiGroups: [%s], resources: [nodeannotations], verbs: [use]}]`, s.names
 	return s
 }
 
-func (s *scenario) clientAs(user string, groups ...string) client.Client {
+func (s *space) clientAs(user string, groups ...string) client.Client {
 	s.t.Helper()
 	config := rest.CopyConfig(cluster.config)
 	config.Impersonate = rest.ImpersonationConfig{UserName: user, Groups: groups}
@@ -93,7 +98,7 @@ func (s *scenario) clientAs(user string, groups ...string) client.Client {
 }
 
 // restartManager replaces the manager until the test ends. Meanwhile runs while there is none.
-func (s *scenario) restartManager(policy model.Policy, meanwhile ...func()) {
+func (s *space) restartManager(policy model.Policy, meanwhile ...func()) {
 	s.t.Cleanup(func() {
 		assert.NoError(s.t, operator.stop())
 		require.NoError(s.t, operator.start(defaultPolicy))
@@ -105,13 +110,13 @@ func (s *scenario) restartManager(policy model.Policy, meanwhile ...func()) {
 	require.NoError(s.t, operator.start(policy))
 }
 
-func (s *scenario) inNamespace() client.InNamespace { return client.InNamespace(s.namespace) }
+func (s *space) inNamespace() client.InNamespace { return client.InNamespace(s.namespace) }
 
-func (s *scenario) named(name string) metav1.ObjectMeta {
+func (s *space) named(name string) metav1.ObjectMeta {
 	return metav1.ObjectMeta{Namespace: s.namespace, Name: name}
 }
 
-func (s *scenario) addNode(name string) {
+func (s *space) addNode(name string) {
 	s.nodes = append(s.nodes, name)
 	s.create(&corev1.Node{
 		Name: name, Labels: map[string]string{poolLabel: s.namespace, corev1.LabelHostname: "not-its-name"},
@@ -122,13 +127,13 @@ func (s *scenario) addNode(name string) {
 	})
 }
 
-func (s *scenario) create(object client.Object) {
+func (s *space) create(object client.Object) {
 	s.t.Helper()
 	require.NoError(s.t, cluster.Create(s.ctx, object))
 }
 
 // createYAML creates an object that the test deletes when it ends.
-func (s *scenario) createYAML(format string, args ...any) {
+func (s *space) createYAML(format string, args ...any) {
 	s.t.Helper()
 	object := &unstructured.Unstructured{}
 	require.NoError(s.t, object.UnmarshalJSON(s.json(fmt.Sprintf(format, args...))))
@@ -136,7 +141,7 @@ func (s *scenario) createYAML(format string, args ...any) {
 	s.t.Cleanup(func() { assert.NoError(s.t, cluster.Delete(s.ctx, object)) })
 }
 
-func (s *scenario) json(document string) []byte {
+func (s *space) json(document string) []byte {
 	s.t.Helper()
 	data, err := yaml.YAMLToJSON([]byte(document))
 	require.NoError(s.t, err, document)
@@ -192,7 +197,7 @@ func (s *scenario) patch(object client.Object, format string, args ...any) {
 }
 
 // patchAsManager gets past the policy that guards a set's Deployments.
-func (s *scenario) patchAsManager(object client.Object, format string, args ...any) {
+func (s *space) patchAsManager(object client.Object, format string, args ...any) {
 	s.t.Helper()
 	manager := s.clientAs("system:serviceaccount:" + systemNamespace + ":" + managerName)
 	require.NoError(s.t, manager.Patch(s.ctx, object, client.RawPatch(types.MergePatchType, s.json(fmt.Sprintf(format, args...)))))
@@ -203,21 +208,21 @@ func (s *scenario) annotateNode(name, key, value string) {
 	s.patch(&corev1.Node{Name: name}, `metadata: {annotations: {%q: %q}}`, key, value)
 }
 
-func (s *scenario) node(name string) *corev1.Node {
+func (s *space) node(name string) *corev1.Node {
 	s.t.Helper()
 	node := &corev1.Node{}
 	require.NoError(s.t, cluster.Get(s.ctx, client.ObjectKey{Name: name}, node))
 	return node
 }
 
-func (s *scenario) deployments(set string) []appsv1.Deployment {
+func (s *space) deployments(set string) []appsv1.Deployment {
 	s.t.Helper()
 	var list appsv1.DeploymentList
 	require.NoError(s.t, cluster.List(s.ctx, &list, s.inNamespace(), client.MatchingLabels{v1alpha1.SetLabel: set}))
 	return list.Items
 }
 
-func (s *scenario) proxies(set string) []corev1.Pod {
+func (s *space) proxies(set string) []corev1.Pod {
 	s.t.Helper()
 	var list corev1.PodList
 	require.NoError(s.t, cluster.List(s.ctx, &list, s.inNamespace(), client.MatchingLabels{v1alpha1.SetLabel: set, v1alpha1.ComponentLabel: v1alpha1.ComponentProxy}))
@@ -225,7 +230,7 @@ func (s *scenario) proxies(set string) []corev1.Pod {
 }
 
 // images returns the first image of each Deployment of a set.
-func (s *scenario) images(set string) []string {
+func (s *space) images(set string) []string {
 	var images []string
 	for _, deployment := range s.deployments(set) {
 		images = append(images, deployment.Spec.Template.Spec.Containers[0].Image)
@@ -233,7 +238,7 @@ func (s *scenario) images(set string) []string {
 	return images
 }
 
-func (s *scenario) kubectl(args ...string) string {
+func (s *space) kubectl(args ...string) string {
 	s.t.Helper()
 	output, err := cluster.kubectl("", append([]string{"--namespace=" + s.namespace}, args...)...)
 	require.NoError(s.t, err)

@@ -31,13 +31,13 @@ func listOf(count int, format string) string {
 	return "[" + strings.Join(items, ", ") + "]"
 }
 
-func (s *scenario) try(specs ...string) error {
+func try(s *scenario, specs ...string) error {
 	return s.tenant.Create(s.ctx, s.manifest("edge", specs...), client.DryRunAll, client.FieldValidation(metav1.FieldValidationStrict))
 }
 
 func (s *scenario) assertRefused(spec, field, remedy string) {
 	s.t.Helper()
-	if err := s.try(spec); assert.True(s.t, apierrors.IsInvalid(err), "%.200s: got %v", spec, err) {
+	if err := try(s, spec); assert.True(s.t, apierrors.IsInvalid(err), "%.200s: got %v", spec, err) {
 		assert.ErrorContains(s.t, err, "spec."+field)
 		assert.ErrorContains(s.t, err, remedy)
 	}
@@ -145,7 +145,7 @@ func TestEachLimitHoldsJustInsideAndRefusesJustPast(t *testing.T) {
 		limits = append(limits, limit{field, 0, -1, remedy}, limit{field, 100000, 100001, remedy}, limit{field, "100%", "101%", remedy}, limit{field, "0%", `"1"`, remedy})
 	}
 	for _, c := range limits {
-		assert.NoError(t, s.try(at(c.field, c.inside)), c.field)
+		assert.NoError(t, try(s, at(c.field, c.inside)), c.field)
 		s.assertRefused(at(c.field, c.past), c.field, c.remedy)
 	}
 }
@@ -153,7 +153,7 @@ func TestEachLimitHoldsJustInsideAndRefusesJustPast(t *testing.T) {
 func TestOneBudgetMayBeSpelledOutAsZero(t *testing.T) {
 	s := parallel(t, 0)
 	for _, budgets := range []string{`{maxUnavailableNodes: 0, maxDegradedNodes: 2}`, `{maxUnavailableNodes: 10%, maxDegradedNodes: 0%}`} {
-		assert.NoError(t, s.try(at("updateStrategy.rollingUpdate", budgets)))
+		assert.NoError(t, try(s, at("updateStrategy.rollingUpdate", budgets)))
 	}
 }
 
@@ -170,10 +170,10 @@ func TestAHostPortAllowsOnePodANode(t *testing.T) {
 		`template: {spec: {containers: [{name: sidecar}, {name: proxy, ports: [{containerPort: 9000}, {containerPort: 80, hostPort: 8080}]}]}}`,
 		`template: {spec: {hostNetwork: true, containers: [{name: proxy, ports: [{containerPort: 8080}]}]}}`,
 	} {
-		assert.NoError(t, s.try(template, "podsPerNode: 1"))
+		assert.NoError(t, try(s, template, "podsPerNode: 1"))
 		s.assertRefused(template+"\npodsPerNode: 2", "podsPerNode", "host port 8080: set podsPerNode to 1, or drop the host port and use a NodePort Service")
 	}
-	assert.NoError(t, s.try(`template: {spec: {containers: [{name: proxy, ports: [{containerPort: 80}]}]}}`, "podsPerNode: 2"))
+	assert.NoError(t, try(s, `template: {spec: {containers: [{name: proxy, ports: [{containerPort: 80}]}]}}`, "podsPerNode: 2"))
 }
 
 func TestABadQuantityIsRefusedByItsFieldsName(t *testing.T) {
@@ -181,7 +181,7 @@ func TestABadQuantityIsRefusedByItsFieldsName(t *testing.T) {
 	const limits = `template: {spec: {containers: [{name: proxy, resources: {limits: {%s}}}]}}`
 	s.assertRefused(fmt.Sprintf(limits, "cpu: 0.5"), "template.spec.containers[0].resources.limits.cpu", "integer,string")
 	s.assertRefused(fmt.Sprintf(limits, "memory: 1gb"), "template.spec.containers[0].resources.limits.memory", "should match")
-	assert.NoError(t, s.try(fmt.Sprintf(limits, `cpu: "0.5", memory: 1Gi`)))
+	assert.NoError(t, try(s, fmt.Sprintf(limits, `cpu: "0.5", memory: 1Gi`)))
 }
 
 func TestANewSetHasObservedNoGeneration(t *testing.T) {

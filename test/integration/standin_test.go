@@ -36,7 +36,7 @@ func (s *scenario) standIn() error {
 		template := &deployment.Spec.Template
 		node := template.Spec.Affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms[0].MatchFields[0].Values[0]
 		for i := range *deployment.Spec.Replicas {
-			pod := s.podOf(deployment.Name, template, node, i)
+			pod := podOf(s, deployment.Name, template, node, i)
 			wanted[pod.Name] = pod
 		}
 		if deployment.Status.ObservedGeneration != deployment.Generation {
@@ -47,23 +47,23 @@ func (s *scenario) standIn() error {
 	for _, checker := range checkers.Items {
 		for _, ingressNode := range ingressNodes.Items {
 			if ingressNode.Labels[v1alpha1.SetLabel] == checker.Labels[v1alpha1.SetLabel] {
-				pod := s.podOf(checker.Name, &checker.Spec.Template, ingressNode.Spec.NodeName, 0)
+				pod := podOf(s, checker.Name, &checker.Spec.Template, ingressNode.Spec.NodeName, 0)
 				wanted[pod.Name] = pod
-				errs = append(errs, s.report(&ingressNode))
+				errs = append(errs, report(s, &ingressNode))
 			}
 		}
 	}
-	return errors.Join(append(errs, s.runPods(pods.Items, wanted))...)
+	return errors.Join(append(errs, runPods(s, pods.Items, wanted))...)
 }
 
-func (s *scenario) podOf(owner string, template *corev1.PodTemplateSpec, node string, ordinal int32) *corev1.Pod {
+func podOf(s *scenario, owner string, template *corev1.PodTemplateSpec, node string, ordinal int32) *corev1.Pod {
 	encoded, _ := json.Marshal(template)
 	pod := &corev1.Pod{ObjectMeta: *template.ObjectMeta.DeepCopy(), Spec: *template.Spec.DeepCopy()}
 	pod.Namespace, pod.Name, pod.Spec.NodeName = s.namespace, fmt.Sprintf("%s-%s-%d", owner, v1alpha1.Hash(string(encoded), node), ordinal), node
 	return pod
 }
 
-func (s *scenario) runPods(pods []corev1.Pod, wanted map[string]*corev1.Pod) error {
+func runPods(s *scenario, pods []corev1.Pod, wanted map[string]*corev1.Pod) error {
 	var errs []error
 	for _, pod := range pods {
 		switch {
@@ -75,7 +75,7 @@ func (s *scenario) runPods(pods []corev1.Pod, wanted map[string]*corev1.Pod) err
 		case len(pod.Status.ContainerStatuses) == 0:
 			pod.Status = started(&pod)
 			if slices.ContainsFunc(pod.Spec.Volumes, func(volume corev1.Volume) bool { return volume.Name == "unmountable" }) {
-				errs = append(errs, s.failToMount(&pod))
+				errs = append(errs, failToMount(s, &pod))
 			}
 			errs = append(errs, cluster.Status().Update(s.ctx, &pod))
 		}
@@ -87,7 +87,7 @@ func (s *scenario) runPods(pods []corev1.Pod, wanted map[string]*corev1.Pod) err
 	return errors.Join(errs...)
 }
 
-func (s *scenario) failToMount(pod *corev1.Pod) error {
+func failToMount(s *scenario, pod *corev1.Pod) error {
 	pod.Status.Phase, pod.Status.Conditions = corev1.PodPending, nil
 	for i := range pod.Status.ContainerStatuses {
 		pod.Status.ContainerStatuses[i].State.Waiting.Reason = "ContainerCreating"
@@ -117,7 +117,7 @@ func started(pod *corev1.Pod) corev1.PodStatus {
 }
 
 // report answers as a checker would that nobody probes.
-func (s *scenario) report(ingressNode *v1alpha1.IngressNode) error {
+func report(s *scenario, ingressNode *v1alpha1.IngressNode) error {
 	if ingressNode.Status.ObservedGeneration == ingressNode.Generation {
 		return nil
 	}

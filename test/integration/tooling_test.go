@@ -48,7 +48,7 @@ func TestKstatusFollowsASetThroughItsLife(t *testing.T) {
 	s.edit("edge", nextImage)
 	s.awaitGate("edge", v1alpha1.GateTimestamp, "")
 	assert.Equal(t, kstatus.InProgressStatus, now(), "in mid-rollout")
-	s.confirmDetach(s.nodes[0])
+	confirmDetach(s, s.nodes[0])
 	s.awaitReady("edge")
 	assert.Equal(t, kstatus.CurrentStatus, now())
 }

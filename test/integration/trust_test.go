@@ -49,7 +49,7 @@ func TestReservedAnnotationKeysAreRefused(t *testing.T) {
 			s.assertRefused(at(field, key), field, "use a key under your own domain")
 		}
 		for _, key := range []string{"notkubernetes.io/x", "node-detacher.variant.run/detached", v1alpha1.DefaultDeploymentAnnotation} {
-			assert.NoError(t, s.try(at(field, key)))
+			assert.NoError(t, try(s, at(field, key)))
 		}
 	}
 }
@@ -77,7 +77,7 @@ func TestFlagsAllowTheExcludeLabelAndNarrowTheAnnotationKeys(t *testing.T) {
 	s.edit("edge", nextImage)
 	s.awaitGate("edge", v1alpha1.GateTimestamp, "")
 	assert.Contains(t, s.node(node).Labels, corev1.LabelNodeExcludeBalancers)
-	s.confirmDetach(node)
+	confirmDetach(s, node)
 	s.awaitReady("edge")
 	assert.NotContains(t, s.node(node).Labels, corev1.LabelNodeExcludeBalancers)
 }
@@ -163,7 +163,7 @@ func TestTheManagersPodPassesTheRestrictedLevel(t *testing.T) {
 	s := parallel(t, 0)
 	var installed appsv1.Deployment
 	require.NoError(t, cluster.Get(s.ctx, client.ObjectKey{Namespace: systemNamespace, Name: managerName}, &installed))
-	pod := s.barePod("probe", "proxy:1")
+	pod := barePod(s, "probe", "proxy:1")
 	pod.Namespace = systemNamespace
 	require.ErrorContains(t, cluster.Create(s.ctx, pod, client.DryRunAll), `violates PodSecurity "restricted`)
 
@@ -220,12 +220,12 @@ func TestNamingANodeAnnotationTakesTheRightToIt(t *testing.T) {
 	s.patch(&rbacv1.Role{ObjectMeta: s.named("annotations")}, `rules: [{apiGroups: [%s], resources: [nodeannotations], resourceNames: [example.com/ours], verbs: [use]}]`, v1alpha1.Group)
 	calico := naming("projectcalico.org/IPv4Address")
 
-	s.awaitRefusal("annotateNodeToDetach.key: you may not patch Nodes", func() error { return s.try(calico) })
+	s.awaitRefusal("annotateNodeToDetach.key: you may not patch Nodes", func() error { return try(s, calico) })
 	stored := &v1alpha1.IngressDaemonSet{ObjectMeta: s.named("stored")}
 	assert.ErrorContains(t, s.tenant.Patch(s.ctx, stored, client.RawPatch(types.MergePatchType, s.specPatch(calico))), "you may not patch Nodes")
 
 	s.edit("stored", nextImage)
-	assert.NoError(t, s.try(naming("example.com/ours")))
-	assert.NoError(t, s.try(naming("node-detacher.variant.run/detached")))
+	assert.NoError(t, try(s, naming("example.com/ours")))
+	assert.NoError(t, try(s, naming("node-detacher.variant.run/detached")))
 	assert.NoError(t, cluster.Create(s.ctx, s.manifest("edge", calico), client.DryRunAll), "as one who may patch Nodes")
 }

@@ -16,18 +16,18 @@ const referring = "workloadRef: {apiVersion: apps/v1, kind: DaemonSet, name: pro
 
 func TestFieldsThatCannotApplyAreRefusedBesideAWorkloadRef(t *testing.T) {
 	s := parallel(t, 0)
-	assert.NoError(t, s.try("{"+referring+"}"))
+	assert.NoError(t, try(s, "{"+referring+"}"))
 	s.assertRefused("template: null", "template", "or name its DaemonSet in workloadRef")
 	for field, value := range map[string]string{
 		"template": "{spec: {containers: [{name: proxy, image: proxy}]}}", "overrides": "[{name: a}]", "podsPerNode": "1", "nodeSelector": "{a: b}",
 		"adopt": "{matchLabels: {a: b}}", rolling + "annotateDeploymentToDetach": "{}",
 	} {
-		err := s.try("{"+referring+"}", at(field, value))
+		err := try(s, "{"+referring+"}", at(field, value))
 		assert.ErrorContains(t, err, "spec."+field)
 		assert.ErrorContains(t, err, "workloadRef")
 	}
-	assert.ErrorContains(t, s.try("{"+referring+"}", "workloadRef: {kind: Deployment}"), `supported values: "DaemonSet"`)
-	assert.ErrorContains(t, s.try("{"+referring+"}", "workloadRef: {name: a/b}"), "use the name of a DaemonSet")
+	assert.ErrorContains(t, try(s, "{"+referring+"}", "workloadRef: {kind: Deployment}"), `supported values: "DaemonSet"`)
+	assert.ErrorContains(t, try(s, "{"+referring+"}", "workloadRef: {name: a/b}"), "use the name of a DaemonSet")
 
 	s.submit("edge")
 	err := s.tenant.Patch(s.ctx, &v1alpha1.IngressDaemonSet{ObjectMeta: s.named("edge")}, client.RawPatch(types.MergePatchType, s.specPatch("{"+referring+"}")))

@@ -86,7 +86,7 @@ func (m *manager) cachedPods(_ client.ObjectKey, daemonSet *appsv1.DaemonSet) ([
 
 // checkDaemonPodDeleted holds promise 3 when the manager deletes a pod for a template that it knows of. What a pod gets
 // from a template that has changed meanwhile is exempt.
-func (e *edge) checkDaemonPodDeleted(deleted *corev1.Pod) {
+func checkDaemonPodDeleted(e *edge, deleted *corev1.Pod) {
 	set, daemonSet := e.set(), e.daemonSet()
 	if set == nil || daemonSet == nil || set.Status.ObservedWorkloadGeneration != daemonSet.Generation || set.Status.CurrentRevision == "" || !e.foundOut(behaviourOf(&daemonSet.Spec.Template.Spec)) {
 		return
@@ -103,7 +103,7 @@ func (e *edge) checkDaemonPodDeleted(deleted *corev1.Pod) {
 
 // letGo plays a user whose set is being deleted, and who moves the health check back to the proxy a while later. No node
 // may drop out for that, and no pod may go.
-func (e *edge) letGo() {
+func letGo(e *edge) {
 	w := e.w
 	pods, serving := all(w, e.isProxy), e.serving("")
 	w.repeat(0, time.Second, func() bool {

@@ -11,7 +11,7 @@ import (
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
 	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/conntrack"
 	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/diversion"
-	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/evaluator"
+	"github.com/mumoshu/ingress-daemonset-controller/healthchecker/podinfo"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/alarm"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/model"
 )
@@ -61,12 +61,12 @@ func (p *post) takeInPods() {
 		return
 	}
 	w, node := p.w, p.seenNode
-	proxies, standIns := evaluator.Proxies(p.seenPods, p.name, p.evaluator.Spec().Adopt), diversion.StandIns(p.seenPods, p.name)
-	ready := evaluator.Ready(proxies)
+	proxies, standIns := podinfo.Proxies(p.seenPods, p.name, p.evaluator.Spec().Adopt), podinfo.StandIns(p.seenPods, p.name)
+	ready := podinfo.Ready(proxies)
 	p.guard.SetPods(slices.Concat(proxies, standIns), false, w.now)
 	if node != nil {
 		p.portUse.Set(node, w.now)
-		p.verifier.Set(node, slices.Concat(ready, evaluator.Ready(standIns)))
+		p.verifier.Set(node, slices.Concat(ready, podinfo.Ready(standIns)))
 	}
 	unfit := p.verifier.Withholding()
 	p.evaluator.SetUnfit(unfit, w.now)
@@ -88,7 +88,7 @@ func (p *post) applyRules(clock *alarm.Clock) {
 	if was != p.diverted() {
 		p.kernel.switched = p.w.now
 		p.w.say("%s: the clients of %s go to %s", p.name, p.machine.name, map[bool]string{true: "its stand-in", false: "its own pod"}[p.diverted()])
-		p.checkSwitch()
+		checkSwitch(p)
 	}
 	p.diversion.Applied(rules, nil, p.w.now)
 	p.takeInPods()
@@ -109,7 +109,7 @@ func (p *post) runErrands(status *v1alpha1.IngressNodeStatus, clock *alarm.Clock
 		clock.Set(w.now.Add(time.Millisecond))
 	}
 	if count := p.diversion.CountDue(clock); count != nil {
-		if p.hasConnectionsFromBeforeTheSwitch() {
+		if hasConnectionsFromBeforeTheSwitch(p) {
 			count.Add(conntrack.Flow{Open: true, ToNode: true})
 		}
 		p.diversion.Counted(count, nil, w.now)
@@ -130,7 +130,7 @@ func (p *post) runErrands(status *v1alpha1.IngressNodeStatus, clock *alarm.Clock
 	}
 }
 
-func (p *post) hasConnectionsFromBeforeTheSwitch() bool {
+func hasConnectionsFromBeforeTheSwitch(p *post) bool {
 	return p.diverted() && p.w.now.Before(p.kernel.switched.Add(p.balancers[0].connectionLife))
 }
 
@@ -158,7 +158,7 @@ func (p *post) retire() {
 }
 
 // checkSwitch holds promises 1 and 3 whenever clients are sent elsewhere: it is to a pod that works, over a path that does.
-func (p *post) checkSwitch() {
+func checkSwitch(p *post) {
 	pods := p.running()
 	switch works := slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return !p.foundOut(behaviourOf(&pod.Spec)) }); {
 	case p.diverted() && p.machine.ignoresNAT:
@@ -169,7 +169,7 @@ func (p *post) checkSwitch() {
 }
 
 // checkStandInGone holds promise 5: no rule outlives its stand-in, unless the checker is gone too and the lease runs out.
-func (p *post) checkStandInGone(pod *corev1.Pod) {
+func checkStandInGone(p *post, pod *corev1.Pod) {
 	if p.ruled() && p.kernel.rules.StandIn[0] == addressOf(pod) && p.evaluator != nil && p.machine.inTouch() && !p.excused {
 		p.w.violate("promise 5: a rule leads to %s, which has gone", pod.Name)
 	}

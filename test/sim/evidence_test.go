@@ -194,7 +194,7 @@ func TestEditedBackendPortIsDeregisteredWithinTheBudget(t *testing.T) {
 }
 
 // curl calls a node's health port every 10 s, and always says the same.
-func (p *post) curl(stateHeader string) {
+func curl(p *post, stateHeader string) {
 	p.w.repeat(0, 10*time.Second, func() bool {
 		if call, _ := p.probe(netip.MustParseAddr("192.0.2.1"), false, stateHeader); call != nil {
 			p.evaluator.Probes.Reply(call, p.w.now)
@@ -207,7 +207,7 @@ func (p *post) curl(stateHeader string) {
 func TestStrangerDelaysARolloutAndDoesNotHaltIt(t *testing.T) {
 	for _, header := range []string{"", "UP; name=b/s; node=curl", "DOWN; name=b/s; node=curl"} {
 		w, e := story(t, 1, behind(stateCheck))
-		e.posts["node-1"].curl(header)
+		curl(e.posts["node-1"], header)
 		w.run(2 * time.Minute)
 		assert.Less(t, e.timeRollout(), 5*time.Minute, "half the timeout, the exit guard's limit and the rollout, with %q", header)
 	}
@@ -217,7 +217,7 @@ func TestStrangerLetsNoNodePass(t *testing.T) {
 	w, e := story(t, 1, behind(detacher), func(e *edge) {
 		e.spec.HealthCheckNodePorts, e.rolling().AnnotateNodeToDetach.GracePeriodSeconds, e.clientsGone = []int32{e.healthPort}, 0, true
 	})
-	e.posts["node-1"].curl("DOWN; name=b/s; node=curl")
+	curl(e.posts["node-1"], "DOWN; name=b/s; node=curl")
 	w.run(2 * time.Minute)
 	assert.EqualValues(t, 5, e.set().Status.ServingNodes, "the nodes that it does not call")
 	began := w.now

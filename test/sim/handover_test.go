@@ -23,7 +23,7 @@ func handingOver(nodes int) func(*edge) {
 }
 
 // rollWatching rolls out a revision that works, and returns the fewest nodes that served, and the most stand-ins.
-func (e *edge) rollWatching() (fewest, standIns int) {
+func rollWatching(e *edge) (fewest, standIns int) {
 	e.w.t.Helper()
 	fewest = len(e.w.machines)
 	e.release(works)
@@ -34,7 +34,7 @@ func (e *edge) rollWatching() (fewest, standIns int) {
 	return fewest, standIns
 }
 
-func (e *edge) proxyNames() (names []string) {
+func proxyNames(e *edge) (names []string) {
 	for _, pod := range all(e.w, func(pod *corev1.Pod) bool { return e.isProxy(pod) && model.Live(pod) }) {
 		names = append(names, pod.Name)
 	}
@@ -48,7 +48,7 @@ func TestHandoverKeepsEveryNodeServing(t *testing.T) {
 			b.connectionLife = 3 * time.Second
 			w, e := story(t, 1, b, handingOver(budget))
 
-			fewest, _ := e.rollWatching()
+			fewest, _ := rollWatching(e)
 
 			assert.Equal(t, 6, fewest, "behind %s", s)
 			w.requireQuiet()
@@ -61,7 +61,7 @@ func TestHandoverKeepsEveryNodeServing(t *testing.T) {
 func TestABadRevisionEndsInOneStandIn(t *testing.T) {
 	for _, does := range []behaviour{neverReady, crashes, closed, wrong, rejected} {
 		w, e := story(t, 1, behind(httpCheck), handingOver(6), verifying)
-		before, standIns := e.proxyNames(), 0
+		before, standIns := proxyNames(e), 0
 
 		e.release(does)
 		w.await("the revision fails", func() bool {
@@ -70,7 +70,7 @@ func TestABadRevisionEndsInOneStandIn(t *testing.T) {
 		})
 		w.run(aftermath)
 
-		assert.Equal(t, before, e.proxyNames(), does)
+		assert.Equal(t, before, proxyNames(e), does)
 		assert.LessOrEqual(t, standIns, 1, does)
 		assert.NotContains(t, strings.Join(w.transcript, "\n"), "go to its stand-in", does)
 		assert.Empty(t, all(w, e.isStandIn), does)
@@ -83,7 +83,7 @@ func TestADataPathThatIgnoresADiversionIsTriedOnce(t *testing.T) {
 		m.ignoresNAT = true
 	}
 
-	fewest, standIns := e.rollWatching()
+	fewest, standIns := rollWatching(e)
 
 	assert.Equal(t, []int{5, 1}, []int{fewest, standIns})
 	assert.Contains(t, e.set().Status.Handover.Failure, "on node-1, a test connection from node-2")
@@ -91,14 +91,14 @@ func TestADataPathThatIgnoresADiversionIsTriedOnce(t *testing.T) {
 
 func TestWithNoSignalADataPathThatFailsStallsUntilARetry(t *testing.T) {
 	w, e := story(t, 1, behind(nodePort), handingOver(1))
-	before := e.proxyNames()
+	before := proxyNames(e)
 	w.machines[0].ignoresNAT = true
 
 	e.release(works)
 	w.await("it stalls", e.stalled(v1alpha1.ReasonNoDetachSignal))
 	_, message := e.set().Status.Stall()
 	assert.Contains(t, message, "did not reach the stand-in")
-	assert.Equal(t, before, e.proxyNames())
+	assert.Equal(t, before, proxyNames(e))
 
 	w.machines[0].ignoresNAT = false
 	e.request(v1alpha1.RetryAnnotation)
@@ -109,7 +109,7 @@ func TestOnlyANodeWithNoRoomForAStandInIsDetached(t *testing.T) {
 	w, e := story(t, 1, behind(stateCheck), handingOver(1))
 	w.machines[2].full = true
 
-	e.rollWatching()
+	rollWatching(e)
 
 	transcript := strings.Join(w.transcript, "\n")
 	assert.Equal(t, 5, strings.Count(transcript, "go to its stand-in"))
@@ -195,7 +195,7 @@ func TestProxyThatDrainsAtItsStopIsNotStoppedBeforeTheRuleIsWritten(t *testing.T
 	w, e := story(t, 1, behind(httpCheck), handingOver(1), func(e *edge) { e.spec.Drain = &v1alpha1.Drain{OnStop: true} })
 	e.posts["node-1"].kernel.busyUntil = w.now.Add(30 * time.Second)
 
-	fewest, _ := e.rollWatching()
+	fewest, _ := rollWatching(e)
 
 	assert.Equal(t, 6, fewest)
 }

@@ -52,14 +52,14 @@ var steeringEdits = []func(*edge){
 	func(e *edge) {
 		e.request(pick(e.w, v1alpha1.PromoteAnnotation, v1alpha1.AbortAnnotation, v1alpha1.RetryAnnotation))
 	},
-	(*edge).orphanAndReapply,
+	orphanAndReapply,
 }
 
 // specEdits are what a user may do to a set at any moment.
 var specEdits = slices.Concat(templateEdits, steeringEdits, []func(*edge){
-	(*edge).narrowForAWhile,
-	(*edge).movePortForAWhile,
-	(*edge).retunePool,
+	narrowForAWhile,
+	movePortForAWhile,
+	retunePool,
 	func(e *edge) {
 		e.delete()
 		e.w.await("the set is gone", func() bool { return e.set() == nil })
@@ -143,7 +143,7 @@ func (m *machine) cordon() func() {
 	return m.toggle(func(node *corev1.Node, on bool) { node.Spec.Unschedulable = on })
 }
 
-func (e *edge) retunePool() {
+func retunePool(e *edge) {
 	patch := fmt.Appendf(nil, `{"metadata":{"annotations":{"tuning":"%d"}}}`, e.w.next())
 	e.spec.Overrides = []v1alpha1.Override{{Name: "pool", NodeSelector: map[string]string{"pool": "1"}, Patch: &runtime.RawExtension{Raw: patch}}}
 	e.apply("a new override")
@@ -275,7 +275,7 @@ func (e *edge) delete() {
 }
 
 // orphanAndReapply is "kubectl delete --cascade=orphan", and the same manifest a while later.
-func (e *edge) orphanAndReapply() {
+func orphanAndReapply(e *edge) {
 	w, set := e.w, e.set()
 	checkers := get[*appsv1.DaemonSet](w, v1alpha1.CheckerName(e.name))
 	edit(w, e.name, func(set *v1alpha1.IngressDaemonSet) {

@@ -121,7 +121,7 @@ func (s *server) change(apply func()) {
 	if p := s.post; was != s.in() {
 		s.busyUntil, s.returned = p.w.now.Add(s.connectionLife), p.w.now
 		p.w.say("%s: the load balancer (%s) has %s %s", p.name, s.style, p.machine.name, map[bool]string{true: "in", false: "out"}[s.in()])
-		p.checkBalancer(s)
+		checkBalancer(p, s)
 	}
 }
 
@@ -194,7 +194,7 @@ func (s *server) collect() {
 func (s *server) take(passed bool) {
 	s.held = nil
 	s.change(func() { s.checks.Take(passed && !s.misconfigured) })
-	s.post.reviewExcuse()
+	reviewExcuse(s.post)
 	s.post.w.after(s.interval, s.check)
 }
 
@@ -258,7 +258,7 @@ func (s *server) followAnnotation() bool {
 		}
 		s.change(func() { s.told = !asked })
 	}
-	p.reviewExcuse()
+	reviewExcuse(p)
 	return true
 }
 

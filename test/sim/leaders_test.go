@@ -21,7 +21,7 @@ func (w *world) beforeDeploymentWrite(do func(*appsv1.Deployment)) {
 }
 
 // releaseWithFrozenLeader starts a rollout whose first write to a Deployment lands only when meanwhile has returned.
-func (e *edge) releaseWithFrozenLeader(meanwhile func(successor *manager)) {
+func releaseWithFrozenLeader(e *edge, meanwhile func(successor *manager)) {
 	w, landed := e.w, false
 	w.beforeDeploymentWrite(func(*appsv1.Deployment) {
 		w.beforeWrite = nil
@@ -35,7 +35,7 @@ func (e *edge) releaseWithFrozenLeader(meanwhile func(successor *manager)) {
 
 func TestWriteOfAFrozenLeaderCannotTakeThePodsOfANodeThatIsBack(t *testing.T) {
 	_, e := story(t, 1, behind(agentCheck))
-	e.releaseWithFrozenLeader(func(*manager) {
+	releaseWithFrozenLeader(e, func(*manager) {
 		e.releaseImage("works:0")
 		e.awaitServing(6)
 	})
@@ -44,7 +44,7 @@ func TestWriteOfAFrozenLeaderCannotTakeThePodsOfANodeThatIsBack(t *testing.T) {
 
 func TestNodeStaysOutWhileAFrozenLeadersPermitCannotBeMadeVoid(t *testing.T) {
 	w, e := story(t, 1, behind(agentCheck))
-	e.releaseWithFrozenLeader(func(*manager) {
+	releaseWithFrozenLeader(e, func(*manager) {
 		w.beforeDeploymentWrite(func(fenced *appsv1.Deployment) { fenced.ResourceVersion = "stale" })
 		e.releaseImage("works:0")
 		w.run(aftermath)
@@ -57,7 +57,7 @@ func TestNodeStaysOutOnceAFrozenLeadersWriteHasLanded(t *testing.T) {
 	lb := behind(httpCheck)
 	w, e := story(t, 1, lb)
 	w.pending[deploymentController] = true // It lags until the end.
-	e.releaseWithFrozenLeader(func(successor *manager) {
+	releaseWithFrozenLeader(e, func(successor *manager) {
 		w.beforeDeploymentWrite(func(fenced *appsv1.Deployment) { fenced.ResourceVersion = "stale" })
 		lb.deaf = true
 		e.awaitPhase(v1alpha1.NodeDetaching)

@@ -180,7 +180,7 @@ func TestSelectorThatMatchesNoNodeRemovesNothing(t *testing.T) {
 func TestOrphanedPodsServeOnAndAreTakenBackWithNoRestart(t *testing.T) {
 	w, e := story(t, 1, behind(httpCheck))
 	pods := all[*corev1.Pod](w, nil)
-	e.orphanAndReapply()
+	orphanAndReapply(e)
 	e.awaitServing(6)
 	assert.Equal(t, pods, all(w, model.Live))
 	for _, object := range w.api.everything() {

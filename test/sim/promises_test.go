@@ -20,7 +20,7 @@ const aftermath = 30 * time.Second
 func (p *post) excuse() { p.excused, p.disturbedAt = true, p.w.now }
 
 // reviewExcuse holds the rollout responsible for a node again once it has been well for a while.
-func (p *post) reviewExcuse() {
+func reviewExcuse(p *post) {
 	if !p.excused || p.w.now.Sub(p.disturbedAt) < aftermath/2 {
 		return
 	}
@@ -33,30 +33,30 @@ func (p *post) reviewExcuse() {
 	p.excused = false
 }
 
-func (w *world) checkWrite(before, after client.Object) {
+func checkWrite(w *world, before, after client.Object) {
 	for _, e := range w.edges {
 		switch object := after.(type) {
 		case *corev1.Pod:
 			if old, _ := before.(*corev1.Pod); old != nil && e.isProxy(old) && model.Answering(old) && !model.Live(object) {
-				e.posts[old.Spec.NodeName].checkNoLoss(old)
+				checkNoLoss(e.posts[old.Spec.NodeName], old)
 				if e.keeps && !w.stoppedByOthers(old) {
-					e.checkDaemonPodDeleted(old)
+					checkDaemonPodDeleted(e, old)
 				}
 			}
 		case *appsv1.Deployment:
 			if old, _ := before.(*appsv1.Deployment); e.owns(object) && (old == nil || old.Annotations[v1alpha1.RevisionAnnotation] != object.Annotations[v1alpha1.RevisionAnnotation]) {
-				e.checkBadRevisionStops(object)
+				checkBadRevisionStops(e, object)
 			}
 		case nil:
 			if pod, _ := before.(*corev1.Pod); pod != nil && e.isStandIn(pod) {
-				e.posts[nodeOf(pod)].checkStandInGone(pod)
+				checkStandInGone(e.posts[nodeOf(pod)], pod)
 			}
 			if deployment, _ := before.(*appsv1.Deployment); deployment != nil && e.owns(deployment) {
-				e.checkPlacementKept(deployment)
+				checkPlacementKept(e, deployment)
 			}
 		case *v1alpha1.IngressDaemonSet:
 			if old, _ := before.(*v1alpha1.IngressDaemonSet); old != nil && e.name == object.Name {
-				e.narrate(&old.Status, &object.Status)
+				narrate(e, &old.Status, &object.Status)
 				checkProof(e, &old.Status, &object.Status)
 			}
 		}
@@ -64,7 +64,7 @@ func (w *world) checkWrite(before, after client.Object) {
 }
 
 // checkGuardedStop holds promise 1 whoever asked for the stop: when a hook returns, nothing sends to its pod.
-func (p *post) checkGuardedStop(s *stopping) {
+func checkGuardedStop(p *post, s *stopping) {
 	w, pod := p.w, get[*corev1.Pod](p.w, s.pod.Name)
 	w.guardedStops, w.longestHold = w.guardedStops+1, max(w.longestHold, w.now.Sub(s.since))
 	if pod == nil || !model.HeldByExitGuard(pod) || p.machine.off || p.isStandIn(pod) && !p.diverted() {
@@ -83,7 +83,7 @@ func (p *post) checkGuardedStop(s *stopping) {
 	}
 }
 
-func (e *edge) requireNoDrift() {
+func requireNoDrift(e *edge) {
 	e.w.t.Helper()
 	for _, pod := range all(e.w, e.isProxy) {
 		e.w.require(pod.Annotations[driftAnnotation] == "" || !model.Live(pod), "%s runs a template that someone else edited", pod.Name)
@@ -92,9 +92,9 @@ func (e *edge) requireNoDrift() {
 
 // checkNoLoss holds promise 1 for the manager: when it takes a node's last ready pod, no load balancer sends to it. The
 // exit guard is not to make up for that.
-func (p *post) checkNoLoss(pod *corev1.Pod) {
+func checkNoLoss(p *post, pod *corev1.Pod) {
 	set := p.set()
-	if p.hasConnectionsFromBeforeTheSwitch() && !p.excused {
+	if hasConnectionsFromBeforeTheSwitch(p) && !p.excused {
 		p.w.violate("promise 1: %s was removed with connections open", pod.Name)
 	}
 	// Deleting a set does not wait for traffic, and a Node that is deleted has nobody left to tell.
@@ -116,12 +116,12 @@ func (p *post) checkNoLoss(pod *corev1.Pod) {
 }
 
 // checkBalancer holds promise 2, by the count of the load balancer that has just changed its mind.
-func (p *post) checkBalancer(changed *server) {
+func checkBalancer(p *post, changed *server) {
 	if p.set() == nil || p.set().DeletionTimestamp != nil {
 		return
 	}
 	if changed.in() {
-		p.checkServes()
+		checkServes(p)
 		return
 	}
 	var out []string
@@ -156,15 +156,15 @@ func (s *server) risesUnseen() bool {
 }
 
 // checkBadRevisionStops holds promise 3 for the images that can be found out before their node returns.
-func (e *edge) checkBadRevisionStops(written *appsv1.Deployment) {
+func checkBadRevisionStops(e *edge, written *appsv1.Deployment) {
 	pod := &written.Spec.Template.Spec
-	e.checkPortKept(written)
+	checkPortKept(e, written)
 	if !e.foundOut(behaviourOf(pod)) {
 		return
 	}
 	revision := written.Annotations[v1alpha1.RevisionAnnotation]
 	reached := all(e.w, func(d *appsv1.Deployment) bool {
-		return e.owns(d) && d.Annotations[v1alpha1.RevisionAnnotation] == revision && !e.posts[d.Annotations[v1alpha1.NodeAnnotation]].exempt(d)
+		return e.owns(d) && d.Annotations[v1alpha1.RevisionAnnotation] == revision && !exempt(e.posts[d.Annotations[v1alpha1.NodeAnnotation]], d)
 	})
 	if limit := max(e.widestBudget, e.widestCanary); len(reached) > limit && e.set().Status.CurrentRevision != "" {
 		e.w.violate("promise 3: %s has reached %d nodes, and may reach %d", pod.Containers[0].Image, len(reached), limit)
@@ -173,7 +173,7 @@ func (e *edge) checkBadRevisionStops(written *appsv1.Deployment) {
 
 // exempt reports whether something has happened to the node since the Deployment got its template. A node that has died
 // or been drained with a revision cannot show whether it works, and another takes its place.
-func (p *post) exempt(deployment *appsv1.Deployment) bool {
+func exempt(p *post, deployment *appsv1.Deployment) bool {
 	key := string(deployment.UID) + deployment.Annotations[v1alpha1.RevisionAnnotation]
 	if _, seen := p.w.templateWritten[key]; !seen {
 		p.w.templateWritten[key] = p.w.now
@@ -182,7 +182,7 @@ func (p *post) exempt(deployment *appsv1.Deployment) bool {
 }
 
 // narrate writes the transcript, and holds promise 7.
-func (e *edge) narrate(before, after *v1alpha1.IngressDaemonSetStatus) {
+func narrate(e *edge, before, after *v1alpha1.IngressDaemonSetStatus) {
 	for _, entry := range after.Nodes {
 		if old := before.Node(entry.Name); entry.PermittedGeneration != 0 && (old == nil || old.PermittedGeneration != entry.PermittedGeneration) {
 			e.posts[entry.Name].permittedAt = e.w.now
@@ -222,11 +222,11 @@ func (w *world) requireQuiet() {
 	}
 	w.startManager()
 	w.run(aftermath / 2)
-	w.require(w.managerWrites+w.checkerWrites == writes || w.asksAgain(), "promise 6: %d writes at rest", w.managerWrites+w.checkerWrites-writes)
+	w.require(w.managerWrites+w.checkerWrites == writes || asksAgain(w), "promise 6: %d writes at rest", w.managerWrites+w.checkerWrites-writes)
 }
 
 // asksAgain reports whether a set waits on an answer that a new manager has to ask for anew.
-func (w *world) asksAgain() bool {
+func asksAgain(w *world) bool {
 	return slices.ContainsFunc(w.edges, func(e *edge) bool {
 		return e.set() != nil && (e.set().Status.Canary != nil || e.nodeIn(v1alpha1.NodePreparing) != nil)
 	})
@@ -259,7 +259,7 @@ func (w *world) requireCleanExit() {
 	}
 	for _, e := range w.edges {
 		if e.keeps {
-			e.letGo()
+			letGo(e)
 		}
 	}
 	w.await("the sets are gone", func() bool { return len(all[*v1alpha1.IngressDaemonSet](w, nil)) == 0 })

@@ -31,7 +31,7 @@ func (e *edge) foundOut(does behaviour) bool {
 }
 
 // checkServes holds promise 3 for a node that has just returned to a load balancer.
-func (p *post) checkServes() {
+func checkServes(p *post) {
 	pods := p.running()
 	broken := len(pods) > 0 && !slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return !p.foundOut(behaviourOf(&pod.Spec)) })
 	if broken && !p.excused && p.spec.Template.Spec.HostNetwork {
@@ -40,7 +40,7 @@ func (p *post) checkServes() {
 }
 
 // narrowForAWhile releases a broken revision that selects a third of the nodes, and then mends both faults.
-func (e *edge) narrowForAWhile() {
+func narrowForAWhile(e *edge) {
 	e.spec.Template.Spec.NodeSelector = map[string]string{"pool": "1"}
 	e.narrowed = e.ready()
 	e.release(pick(e.w, neverReady, crashes, missing))
@@ -50,28 +50,28 @@ func (e *edge) narrowForAWhile() {
 }
 
 // checkPlacementKept holds promise 3 for a Deployment that has gone: a revision that has not proved itself removes none.
-func (e *edge) checkPlacementKept(gone *appsv1.Deployment) {
+func checkPlacementKept(e *edge, gone *appsv1.Deployment) {
 	if p := e.posts[gone.Annotations[v1alpha1.NodeAnnotation]]; e.narrowed && !p.excused && !e.w.doomed[string(gone.UID)] {
 		e.w.violate("promise 3: %s lost its proxy to the selector of a revision that has not proved itself", p.machine.name)
 	}
 }
 
-func (e *edge) movePort(to int32) {
+func movePort(e *edge, to int32) {
 	e.spec.Template.Spec.Containers[0].Ports[0].ContainerPort = to
 	e.release(works)
 }
 
 // movePortForAWhile releases a revision that works, on a port that no client knows.
-func (e *edge) movePortForAWhile() {
+func movePortForAWhile(e *edge) {
 	e.portHeld = e.ready() && e.spec.Template.Spec.HostNetwork && e.w.now.Sub(latest(e.lastEdited, e.w.lastDisturbed)) > aftermath
-	e.movePort(8000 + e.clientPort)
+	movePort(e, 8000+e.clientPort)
 	e.w.run(e.w.between(0, time.Minute))
 	e.portHeld = false
-	e.movePort(e.clientPort)
+	movePort(e, e.clientPort)
 }
 
 // checkPortKept holds promise 3 for a revision that drops the port that clients use.
-func (e *edge) checkPortKept(written *appsv1.Deployment) {
+func checkPortKept(e *edge, written *appsv1.Deployment) {
 	p := e.posts[written.Annotations[v1alpha1.NodeAnnotation]]
 	if e.portHeld && !p.excused && written.Spec.Template.Spec.Containers[0].Ports[0].ContainerPort != e.clientPort {
 		e.w.violate("promise 3: %s got a revision that drops port %d, which has traffic", p.machine.name, e.clientPort)
@@ -89,7 +89,7 @@ func (e *edge) awaitRollback(to string) {
 func TestRevisionThatDropsAPortWaitsForItsPromotion(t *testing.T) {
 	w, e := story(t, 1, behind(httpCheck))
 	e.portHeld = true
-	e.movePort(8080)
+	movePort(e, 8080)
 	w.await("it stalls", e.stalled(v1alpha1.ReasonPortDropped))
 	w.run(time.Hour)
 	assert.Contains(t, e.message(), "drops port 80/TCP")
@@ -104,7 +104,7 @@ func TestPortThatNobodyHasUsedForTenMinutesMayBeDropped(t *testing.T) {
 	w, e := story(t, 1, behind(httpCheck))
 	e.clientsGone = true
 	w.run(11 * time.Minute)
-	e.movePort(8080)
+	movePort(e, 8080)
 	e.awaitServing(6)
 }
 

@@ -61,7 +61,7 @@ func (e *edge) timeRollout() time.Duration {
 }
 
 // updateOrder runs a rollout to its end, and names the nodes in the order in which they got the new pod.
-func (e *edge) updateOrder() []string {
+func updateOrder(e *edge) []string {
 	var order []string
 	e.w.await("the rollout ends", func() bool {
 		for _, pod := range all(e.w, e.isProxy) {
@@ -246,7 +246,7 @@ func TestPauseLetsTheNodeInFlightFinish(t *testing.T) {
 func TestChangingAnOverrideRollsOnlyItsNodes(t *testing.T) {
 	w, e := story(t, 1, behind(httpCheck))
 	before := all(w, e.isProxy)
-	e.retunePool()
+	retunePool(e)
 	w.await("it is ready", e.ready)
 	kept := slices.DeleteFunc(before, func(pod *corev1.Pod) bool { return get[*corev1.Pod](w, pod.Name) == nil })
 	assert.Len(t, kept, 4)
@@ -301,7 +301,7 @@ func TestForecastAgreesWithWhatHappens(t *testing.T) {
 			}
 		}
 		assert.Empty(t, planned.Concerns)
-		assert.Equal(t, foretold, e.updateOrder(), "seed %d", seed)
+		assert.Equal(t, foretold, updateOrder(e), "seed %d", seed)
 		assert.Equal(t, planned.To, e.set().Status.CurrentRevision)
 		took, estimated = took+w.now.Sub(began), estimated+planned.Duration
 	}
@@ -314,7 +314,7 @@ func TestZonesGoInOrderWhateverTheBudget(t *testing.T) {
 		e.setBudget(2)
 	})
 	e.release(works)
-	order := e.updateOrder()
+	order := updateOrder(e)
 	assert.ElementsMatch(t, []string{"node-2", "node-4", "node-6"}, order[:3])
 }
 
@@ -323,7 +323,7 @@ func TestUpdateInPlaceThatLostItsLedgerStillMeetsItsDeadline(t *testing.T) {
 	e.release(neverReady)
 	e.awaitPhase(v1alpha1.NodeUpdating)
 	w.run(5 * time.Second)
-	e.orphanAndReapply()
+	orphanAndReapply(e)
 	w.await("it stalls", e.stalled(v1alpha1.ReasonRevisionFailed))
 }
 

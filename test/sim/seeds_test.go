@@ -38,7 +38,7 @@ func TestMain(m *testing.M) {
 // TestSeedsThatOnceFailed keeps rare histories in every run.
 func TestSeedsThatOnceFailed(t *testing.T) {
 	for _, seed := range []uint64{3448, 202826, 300643, 302340, 304475, 2001854, 2008029, 3002762, 3011365, 3013549} {
-		t.Run(fmt.Sprint(seed), func(t *testing.T) { newWorld(t, seed).live() })
+		t.Run(fmt.Sprint(seed), func(t *testing.T) { live(newWorld(t, seed)) })
 	}
 }
 
@@ -49,7 +49,7 @@ func TestPromisesHoldUnderFaults(t *testing.T) {
 		workers.Go(func() {
 			for n := taken.Add(1); n <= *seeds && failures.Load() < maxFailures; n = taken.Add(1) {
 				seed := *from + n - 1
-				if !t.Run(fmt.Sprint(seed), func(t *testing.T) { newWorld(t, seed).live() }) {
+				if !t.Run(fmt.Sprint(seed), func(t *testing.T) { live(newWorld(t, seed)) }) {
 					failures.Add(1)
 				}
 			}
@@ -59,29 +59,29 @@ func TestPromisesHoldUnderFaults(t *testing.T) {
 }
 
 // live is the whole life of one seed.
-func (w *world) live() {
-	w.drawCluster()
-	w.drawFaults()
-	w.drawHistory()
+func live(w *world) {
+	drawCluster(w)
+	drawFaults(w)
+	drawHistory(w)
 	w.faults = faults{}
 	w.requireConvergence()
 	w.requireQuiet()
 	w.requireNoMarks()
-	w.drawFaults()
+	drawFaults(w)
 	w.requireCleanExit()
 	if *seeds == 1 {
 		w.t.Log("\n" + strings.Join(w.transcript, "\n"))
 	}
 }
 
-func (w *world) drawCluster() {
+func drawCluster(w *world) {
 	for range pick(w, 2, 3, 4, 5, 6) {
 		w.addMachine().kubeProxyLag = pick(w, 0, 0, 5*time.Second)
 	}
 	w.startManager()
 	for i := range pick(w, 1, 1, 1, 2) {
 		// Two sets behind one detacher would take each other's nodes out.
-		w.drawEdge(i == 0)
+		drawEdge(w, i == 0)
 	}
 	for _, e := range w.edges {
 		w.await(e.name+" serves", func() bool { return e.ready() && len(e.serving(e.image())) == len(w.machines) })
@@ -89,7 +89,7 @@ func (w *world) drawCluster() {
 	w.run(aftermath)
 }
 
-func (w *world) drawEdge(mayAnnotate bool) {
+func drawEdge(w *world, mayAnnotate bool) {
 	probing := func(styles ...style) *balancer {
 		return &balancer{
 			style: pick(w, styles...), interval: pick(w, time.Second, 2*time.Second), timeout: pick(w, 0, 0, 300*time.Millisecond),
@@ -144,7 +144,7 @@ func (w *world) drawEdge(mayAnnotate bool) {
 	}
 }
 
-func (w *world) drawFaults() {
+func drawFaults(w *world) {
 	w.faults = faults{
 		crash: pick(w, 0, 0.01, 0.05), refuse: pick(w, 0, 0.1), lostReply: pick(w, 0, 0.1), stall: pick(w, 0, 0.1), freeze: pick(w, 0, 0.05), driver: pick(w, 0, 0.3),
 		lag: pick(w, 0, 300*time.Millisecond, 3*time.Second), skew: pick(w, 0, time.Second),
@@ -152,7 +152,7 @@ func (w *world) drawFaults() {
 	w.say("faults: %+v", w.faults)
 }
 
-func (w *world) drawHistory() {
+func drawHistory(w *world) {
 	names := slices.Sorted(maps.Keys(mishaps))
 	undo := map[*machine]func(){}
 	mend := func(m *machine) {
@@ -199,7 +199,7 @@ func (w *world) requireConvergence() {
 		e.spec.Paused = false
 		e.apply("the faults end")
 		if does := behaviourOf(&e.spec.Template.Spec); e.foundOut(does) || does == crashesLate {
-			e.awaitRetrying("stalls on its template", func() bool {
+			awaitRetrying(e, "stalls on its template", func() bool {
 				// A first revision has no earlier ports to be compared with.
 				if does == closed && e.ready() && e.set().Status.Probation == nil {
 					return true
@@ -215,17 +215,17 @@ func (w *world) requireConvergence() {
 		}
 	}
 	for _, e := range w.edges {
-		e.awaitRetrying("is ready", e.ready)
+		awaitRetrying(e, "is ready", e.ready)
 		w.run(15 * time.Second)
 		serving := e.serving(e.image())
 		w.require(len(serving) == len(w.machines), "%s says that it is Ready, and only %v serve %s", e.name, serving, e.image())
-		e.requireNoDrift()
+		requireNoDrift(e)
 	}
 }
 
 // awaitRetrying plays a user who retries a rollout that has rightly stopped: a pod crashed in a mishap, someone
 // aborted, or a detacher missed the end of one request and so never answered the next.
-func (e *edge) awaitRetrying(what string, holds func() bool) {
+func awaitRetrying(e *edge, what string, holds func() bool) {
 	e.w.t.Helper()
 	retries := 0
 	e.w.await(e.name+" "+what, func() bool {

@@ -58,7 +58,7 @@ func (p *post) collectHooks() {
 		}
 		delete(p.stopping, uid)
 		if p.signalled[uid] = true; !crashed {
-			p.checkGuardedStop(s)
+			checkGuardedStop(p, s)
 		}
 		p.w.wakeMachine(p.machine.name)
 	}
@@ -223,7 +223,7 @@ func TestDriftIsReportedAndUndoneWithinTheBudget(t *testing.T) {
 	e.spec.Paused = false
 	e.apply("resumed")
 	e.awaitServing(6)
-	e.requireNoDrift()
+	requireNoDrift(e)
 	w.requireQuiet()
 }
 

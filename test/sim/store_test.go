@@ -181,6 +181,6 @@ func (s *store) commit(before, after client.Object) {
 	for _, m := range s.w.managers {
 		m.notify(before, after)
 	}
-	s.w.checkWrite(before, after)
+	checkWrite(s.w, before, after)
 	s.w.react(before, after)
 }
