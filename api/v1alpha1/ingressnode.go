@@ -58,6 +58,9 @@ type IngressNodeSpec struct {
 	// Whether the checker should count connections. Set while a detach is near, under way or being undone.
 	// +optional
 	WatchTraffic bool `json:"watchTraffic,omitempty"`
+	// Whether probes fail until a traffic port has accepted. Set for a node that joins with an unproved revision.
+	// +optional
+	AwaitAccept bool `json:"awaitAccept,omitempty"`
 	// The ports on which to answer probes.
 	// +optional
 	HealthPorts []int32 `json:"healthPorts,omitempty"`

@@ -124,6 +124,10 @@ spec:
                 description: Whether the node should be in the load balancer. While
                   false, the checker fails its probes.
                 type: boolean
+              awaitAccept:
+                description: Whether probes fail until a traffic port has accepted.
+                  Set for a node that joins with an unproved revision.
+                type: boolean
               backend:
                 description: The node's record with the load balancer driver. The
                   checker does not read it.

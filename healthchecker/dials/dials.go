@@ -57,6 +57,9 @@ func (t *Tracker) SetSpec(old, spec *v1alpha1.IngressNodeSpec, now time.Time) {
 		}
 		t.restart(slices.DeleteFunc(t.proven, func(port int32) bool { return !slices.Contains(t.ports, port) }), now)
 	}
+	if (spec.AwaitAccept || old.AwaitAccept) && len(t.proven) == 0 && len(t.ports) > 0 {
+		t.listened, t.awaited = spec.AwaitAccept, spec.AwaitAccept
+	}
 }
 
 // PodsChanged starts afresh with other ready pods, or none. proven are the ports on which they are known to accept.

@@ -34,7 +34,7 @@ func (c Candidate) routine() bool {
 
 // rank puts first what cannot wait, and then nodes that are out already.
 func (c Candidate) rank() int {
-	return slices.Index([]bool{!c.routine(), !c.HasReadyPod(), c.Cause == v1alpha1.CauseRemoval, true}, true)
+	return slices.Index([]bool{!c.routine(), !c.HasReadyPod() || c.Refused(), c.Cause == v1alpha1.CauseRemoval, true}, true)
 }
 
 // Order returns the nodes that should start, in the order in which they get slots.

@@ -89,7 +89,7 @@ func (t *Turn) mayStart(n *release.Node) *gate.Wait {
 		return t.portError
 	case (update || removal && n.Displaced()) && needsSlot && t.restarts != nil:
 		return t.restarts
-	case update && needsSlot && n.Zone != t.zone:
+	case update && needsSlot && n.Zone != t.zone && !n.Refused():
 		return behind("zone %s goes first", t.zone)
 	case removal && n.Serving() && b.joiner != nil && !n.Held() && !evicting(b.release, n):
 		return behind("%s has joined and does not serve yet: %s", b.joiner.Name, cmp.Or(b.joiner.Out, "no load balancer probes it"))

@@ -31,7 +31,7 @@ func (s Source) nextBackend(n *release.Node, intent *model.Intent) *v1alpha1.Bac
 	case out && !isOut:
 		return operation(cmp.Or(stored, wanted), stored, v1alpha1.BackendDeregistering)
 	case !out && (stored == nil || isOut):
-		if !n.HasReadyPod() || n.Signalled() {
+		if !n.HasReadyPod() || n.Signalled() || intent.AwaitAccept {
 			return stored
 		}
 		return operation(cmp.Or(wanted, stored), stored, v1alpha1.BackendRegistering)

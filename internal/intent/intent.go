@@ -63,7 +63,7 @@ func (s Source) fill(intent *model.Intent, n *release.Node) {
 	r, permit := s.Release, s.Mover.Permit(n)
 	intent.Frozen, intent.Checker = r.Frozen(n.Node), r.NeedsChecker(n.Node)
 	intent.WatchTraffic, intent.PrePull = intent.Checker && permit.Watch, s.Checks.ToPull(n)
-	intent.Path, intent.Fence = v1alpha1.PathDetach, permit.Fence
+	intent.Path, intent.Fence, intent.AwaitAccept = v1alpha1.PathDetach, permit.Fence, intent.Checker && n.AwaitsAccept()
 	if n.Entry != nil {
 		intent.Path, intent.Countdown, intent.SlotExpected = n.Entry.Path, n.Entry.Countdown, s.SlotExpected[n]
 	}

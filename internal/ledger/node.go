@@ -53,7 +53,7 @@ func (d *Draft) standing(n *model.Node) (out string, serves bool) {
 		return "it has no ready pod", false
 	case d.Signals.Driver && (n.Backend() == nil || n.Backend().State != v1alpha1.BackendRegistered):
 		return "the driver has not registered it", false
-	case !d.Signals.Checker && n.MayHandOver && n.CheckerUp() && report.Verdict == v1alpha1.VerdictNoReadyPod:
+	case !d.Signals.Checker && n.MayHandOver && n.Refused():
 		return "its health checker finds no pod that takes connections", false
 	case !d.Signals.Checker:
 		return "", true

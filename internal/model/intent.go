@@ -39,6 +39,8 @@ type Intent struct {
 	// Checker is whether the node needs a checker.
 	Checker      bool
 	WatchTraffic bool
+	// AwaitAccept keeps the node from its load balancer until its pod has accepted a connection.
+	AwaitAccept bool
 	// Countdown is how many probes may fail ahead of SlotExpected.
 	Countdown    int32
 	SlotExpected *metav1.MicroTime

@@ -189,6 +189,11 @@ func (n *Node) HasOwnReadyPod() bool {
 // CheckerUp reports whether a checker runs on the node. A report outlives the checker that wrote it.
 func (n *Node) CheckerUp() bool { return slices.ContainsFunc(n.Checkers, Answering) }
 
+// Refused reports whether the node's checker finds no pod that may take traffic, whatever the kubelet says of them.
+func (n *Node) Refused() bool {
+	return n.CheckerUp() && n.LastReport().Verdict == v1alpha1.VerdictNoReadyPod
+}
+
 // Replicas returns how many pods the node's Deployment asks for.
 func (n *Node) Replicas() int32 {
 	if n.Deployment == nil {

@@ -51,7 +51,7 @@ func (n *Node) blame() party {
 		return blameForPod(pod, good, change, n.InFlight(), r.Rolling.PullsAhead())
 	case !slices.ContainsFunc(n.Pods, n.Workload.IsNew):
 		return theNode
-	case n.Workload.Unavailable() == "" && n.LastReport().VerifyFailure == nil && (!n.CheckerUp() || !checkerSeesPods(n)):
+	case n.Workload.Unavailable() == "" && n.LastReport().VerifyFailure == nil && (!n.CheckerUp() || !checkerSeesPods(n, n.Report())):
 		return theController
 	}
 	return theRevision

@@ -78,3 +78,15 @@ func (n *Node) PortsOfItsPool() (ports []int32) {
 	slices.Sort(ports)
 	return slices.Compact(ports)
 }
+
+// AwaitsAccept reports whether a node has joined with a revision that has not proved itself, and has yet to serve. The
+// user's DaemonSet gives it one, and its checker has seen no earlier pod that would show which ports should accept.
+func (n *Node) AwaitsAccept() bool {
+	switch r := n.release; {
+	case !n.Deployed() || r.Status.CurrentRevision == "" || r.Trusted() && n.Runs(n.Update):
+		return false
+	case n.IngressNode == nil:
+		return len(n.PortsOfItsPool()) > 0
+	}
+	return n.IngressNode.Spec.AwaitAccept && n.LastReport().Verdict != v1alpha1.VerdictServing
+}

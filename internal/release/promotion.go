@@ -17,8 +17,7 @@ func (r *Release) Promote() {
 	for _, n := range r.Nodes {
 		switch {
 		case !n.judged():
-		// While a stand-in has a node's clients, the node's own pod has shown nothing.
-		case n.OnTrial() && !n.InFlight() && n.Out == "" && n.NotWorking() == "" && len(n.DivertedTo()) == 0:
+		case n.OnTrial() && !n.InFlight() && n.Out == "" && n.NotWorking() == "" && n.seenToServe():
 			working = append(working, n)
 		case n.Exposed() || n.Outdated():
 			candidates++
@@ -42,6 +41,13 @@ func (r *Release) Promote() {
 	} else if r.Canary == nil {
 		r.Status.ProvenRevision, r.Status.Canary = r.Status.UpdateRevision, nil
 	}
+}
+
+// seenToServe reports whether the node's checker, if it has one, has found the node's own pods fit for traffic. They may
+// have come outside any update, as a DaemonSet's do.
+func (n *Node) seenToServe() bool {
+	report := n.LastReport()
+	return !n.hasChecker() || n.CheckerUp() && report.Verdict == v1alpha1.VerdictServing && len(n.DivertedTo()) == 0 && checkerSeesPods(n, report)
 }
 
 // Complete makes the update revision the last good one once every node that can show it does.

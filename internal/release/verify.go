@@ -25,7 +25,7 @@ func (n *Node) NotWorking() string {
 		return "the health checker is sending the requests of spec.verify"
 	case !n.In(v1alpha1.NodeUpdating) || !n.Entry.Signals.Checker && !n.HandsOver() && !n.MayHandOver:
 		return ""
-	case !checkerSeesPods(n):
+	case !checkerSeesPods(n, n.Report()):
 		return "the health checker has yet to see the new pods"
 	case n.Running == nil:
 		return ""
@@ -33,8 +33,7 @@ func (n *Node) NotWorking() string {
 	return closedPort(n)
 }
 
-func checkerSeesPods(n *Node) bool {
-	report := n.Report()
+func checkerSeesPods(n *Node, report *v1alpha1.IngressNodeStatus) bool {
 	return report != nil && !slices.ContainsFunc(n.Pods, func(pod *corev1.Pod) bool { return model.Answering(pod) != slices.Contains(report.ReadyPods, pod.Name) })
 }
 

@@ -57,7 +57,7 @@ func ingressNodeSpec(s *model.Snapshot, intent *model.Intent) v1alpha1.IngressNo
 	if !intent.Frozen {
 		spec.Verify = intent.Verify
 	}
-	spec.WatchTraffic, spec.Backend = intent.WatchTraffic, intent.Backend
+	spec.WatchTraffic, spec.AwaitAccept, spec.Backend = intent.WatchTraffic, intent.AwaitAccept, intent.Backend
 	spec.Diversion, spec.PathTests = intent.Diversion, intent.PathTests
 	spec.Countdown, spec.SlotExpected = intent.Countdown, intent.SlotExpected
 	return spec

@@ -128,7 +128,7 @@ func brokenPods(_ *release.Release, n *release.Node) *State {
 // refusedPod reports a node in no rollout whose checker has long kept it out, although its pod is ready.
 func refusedPod(r *release.Release, n *release.Node) *State {
 	own := slices.IndexFunc(n.Pods, model.Answering)
-	if n.Entry != nil || own < 0 || n.Out == "" || !n.CheckerUp() || n.LastReport().Verdict != v1alpha1.VerdictNoReadyPod {
+	if n.Entry != nil || own < 0 || n.Out == "" || !n.Refused() {
 		return nil
 	}
 	pod := n.Pods[own]

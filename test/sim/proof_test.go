@@ -2,10 +2,13 @@ package sim
 
 import (
 	"encoding/json"
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
@@ -74,4 +77,37 @@ func TestDaemonSetsPodThatDoesNotListenNeitherServesNorProves(t *testing.T) {
 	w.await("it stalls", e.stalled(v1alpha1.ReasonPodsNotReady))
 	assert.Contains(t, e.message(), "see whether the pod accepts connections")
 	assert.EqualValues(t, 5, e.set().Status.ServingNodes)
+}
+
+func TestNodeThatJoinsWithADaemonSetsClosedPodStaysOut(t *testing.T) {
+	for _, s := range []style{httpCheck, driver} {
+		w, e := story(t, 1, behind(s), handingOver(1), keeping)
+		e.spec.Paused = true
+		e.release(closed)
+		joined := w.addMachine()
+		w.await("it stalls", func() bool {
+			require.False(t, e.posts[joined.name].in(), "behind %s", s)
+			return e.stalled(v1alpha1.ReasonPodsNotReady)()
+		})
+		e.spec.Paused = false
+		e.releaseImage("works:0")
+		e.awaitServing(7)
+		w.requireQuiet()
+	}
+}
+
+func TestNodesThatTheirCheckersKeepOutGoFirstInAnyZone(t *testing.T) {
+	w, e := story(t, 1, behind(httpCheck), keeping, func(e *edge) {
+		e.rolling().TopologyKey, e.spec.MinAvailableNodes = zoneLabel, new(intstr.FromInt32(5))
+	})
+	e.spec.Paused = true
+	e.release(closed)
+	last := slices.MaxFunc(w.machines, func(a, b *machine) int { return strings.Compare(a.node().Labels[zoneLabel], b.node().Labels[zoneLabel]) })
+	last.suffer("has its pods deleted")
+	w.run(2 * aftermath)
+	require.Len(t, e.serving(""), 5)
+
+	e.spec.Paused = false
+	e.release(works)
+	assert.Equal(t, last.name, updateOrder(e)[0])
 }
