@@ -55,10 +55,14 @@ type IngressNodeSpec struct {
 	// When the controller expects to detach the node. The checker times the countdown to end then. Unset: at once.
 	// +optional
 	SlotExpected *metav1.MicroTime `json:"slotExpected,omitempty"`
+	// How long the node is expected to stay detached once its probers are convinced. The checker times its answers so that
+	// it has a probe in hand then. Unset: unknown.
+	// +optional
+	ExpectedDetachedMilliseconds int64 `json:"expectedDetachedMilliseconds,omitempty"`
 	// Whether the checker should count connections. Set while a detach is near, under way or being undone.
 	// +optional
 	WatchTraffic bool `json:"watchTraffic,omitempty"`
-	// Whether probes fail until a traffic port has accepted. Set for a node that joins with an unproved revision.
+	// Whether probes fail until a traffic port has accepted. Set for a node that gets in with an unproved revision and no update.
 	// +optional
 	AwaitAccept bool `json:"awaitAccept,omitempty"`
 	// The ports on which to answer probes.

@@ -198,10 +198,13 @@ type Pace struct {
 	Nodes int64 `json:"nodes,omitempty"`
 	// From taking a slot to giving it up, as the mean of those nodes.
 	SlotMilliseconds int64 `json:"slotMilliseconds"`
-	// The part of the last node's time after every prober was convinced that it is out.
+	// The part of that after every prober was convinced that the node is out.
 	// +optional
 	OutMilliseconds int64 `json:"outMilliseconds,omitempty"`
-	// The part of that after every prober had seen a success again.
+	// The part of that until its signals were off.
+	// +optional
+	DetachedMilliseconds int64 `json:"detachedMilliseconds,omitempty"`
+	// The last node's time after every prober had seen a success again.
 	// +optional
 	RiseMilliseconds int64 `json:"riseMilliseconds,omitempty"`
 }

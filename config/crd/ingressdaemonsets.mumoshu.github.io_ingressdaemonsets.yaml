@@ -5323,21 +5323,25 @@ spec:
               pace:
                 description: How long the nodes of the last rollout took.
                 properties:
+                  detachedMilliseconds:
+                    description: The part of that until its signals were off.
+                    format: int64
+                    type: integer
                   nodes:
                     description: How many of them have been timed.
                     format: int64
                     type: integer
                   outMilliseconds:
-                    description: The part of the last node's time after every prober
-                      was convinced that it is out.
+                    description: The part of that after every prober was convinced
+                      that the node is out.
                     format: int64
                     type: integer
                   revision:
                     description: The revision that the nodes were given.
                     type: string
                   riseMilliseconds:
-                    description: The part of that after every prober had seen a success
-                      again.
+                    description: The last node's time after every prober had seen
+                      a success again.
                     format: int64
                     type: integer
                   slotMilliseconds:

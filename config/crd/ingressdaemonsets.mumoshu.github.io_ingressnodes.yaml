@@ -126,7 +126,7 @@ spec:
                 type: boolean
               awaitAccept:
                 description: Whether probes fail until a traffic port has accepted.
-                  Set for a node that joins with an unproved revision.
+                  Set for a node that gets in with an unproved revision and no update.
                 type: boolean
               backend:
                 description: The node's record with the load balancer driver. The
@@ -321,6 +321,12 @@ spec:
                     - message: 'must not be negative: use 0 or more seconds'
                       rule: self >= 0
                 type: object
+              expectedDetachedMilliseconds:
+                description: |-
+                  How long the node is expected to stay detached once its probers are convinced. The checker times its answers so that
+                  it has a probe in hand then. Unset: unknown.
+                format: int64
+                type: integer
               healthPorts:
                 description: The ports on which to answer probes.
                 items:

@@ -65,6 +65,19 @@ func TestAReturningNodeGetsItsFirstSuccessAtOnce(t *testing.T) {
 	assert.Less(t, w.until("the load balancer", lb.up), lb.inter*11/10)
 }
 
+func TestAProbeIsInHandWhenTheNodeIsExpectedBack(t *testing.T) {
+	for detached := 5 * time.Second; detached < 15*time.Second; detached += 700 * time.Millisecond {
+		lb := stating()
+		w := newWorld(t, 0, lb)
+		w.prepare()
+		w.node.Spec.ExpectedDetachedMilliseconds = detached.Milliseconds()
+		w.setAttached(false)
+		w.until("the load balancer", func() bool { return !lb.up() })
+		w.run(detached)
+		assert.NotNil(t, lb.held, "after %s", detached)
+	}
+}
+
 func TestNoOtherCallerIsHeld(t *testing.T) {
 	w := newWorld(t, 0, usual())
 	w.prepare()

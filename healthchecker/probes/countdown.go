@@ -33,9 +33,22 @@ func (s *Server) HoldUntil(call *Call, now time.Time) time.Time {
 	}
 	// A node that is about to return gets its first success the moment that it can, and not at the next probe.
 	if call.state.rising && call.state.of == 0 && s.spec.WatchTraffic && !s.verdictFor(call, now).OK {
-		return alarm.Latest(now, limit)
+		return alarm.Latest(now, call.arrived.Add(holdForReturn(s, p, call.arrived)))
 	}
 	return now
+}
+
+// holdForReturn returns how long to hold a probe of a node that is out. That is as long as can be, unless the node is expected
+// back later: then a later probe is made to come just before that. One that came too soon would cost a whole interval.
+func holdForReturn(s *Server, p *prober, arrived time.Time) time.Duration {
+	ahead := p.lastUp.Add(time.Duration(s.spec.ExpectedDetachedMilliseconds)*time.Millisecond - patience(p)/3).Sub(arrived)
+	switch {
+	case ahead <= p.interval()/2:
+		return patience(p)
+	case ahead < p.interval():
+		return 0
+	}
+	return min(ahead%p.interval(), patience(p))
 }
 
 // patience is how long a call can be held. Unless it is told otherwise, HAProxy gives a check one interval.

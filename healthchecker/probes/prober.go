@@ -37,6 +37,8 @@ type prober struct {
 
 	view            v1alpha1.View
 	statedThreshold int32
+	// lastUp is the time of the last answer to a probe that said UP.
+	lastUp time.Time
 	// failedAtFullHealth means that the last probe said plain UP and got a failure.
 	failedAtFullHealth bool
 
@@ -72,7 +74,10 @@ func (p *prober) answered(passed, countdown bool, now time.Time) {
 }
 
 // heard takes in HAProxy's own word, and the answer that it is about to get.
-func (p *prober) heard(state haproxyState, passed bool) {
+func (p *prober) heard(state haproxyState, passed bool, now time.Time) {
+	if state.view == v1alpha1.ViewUp {
+		p.lastUp = now
+	}
 	switch {
 	case state.view == v1alpha1.ViewUp && state.of > 0:
 		p.statedThreshold = state.of

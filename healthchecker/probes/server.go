@@ -110,7 +110,7 @@ func (s *Server) Reply(call *Call, now time.Time) Answer {
 		p.resume(now) // The gap to the next probe is of our making.
 	}
 	p.answered(answer.OK, countdown, now)
-	p.heard(call.state, answer.OK)
+	p.heard(call.state, answer.OK, now)
 	return answer
 }
 

@@ -59,7 +59,9 @@ func (m *Monitor) Connection(from netip.Addr, port int32, now time.Time) {
 			w.missed = now // The past has to come first. It takes a moment to read.
 			return
 		}
-		w.lastOn[port] = now
+		if w.lastOn[port] = now; w.lapsed != nil && w.lapsed.Balancers[from] > 0 {
+			w.baseline, w.lapsed = w.lapsed, nil
+		}
 		if w.add(from, now); w.attached && w.baseline != nil {
 			w.run.add(w.baseline, now)
 		}

@@ -41,8 +41,11 @@ type watch struct {
 	firstRate float64
 	perMinute int64
 	baseline  *Baseline
-	run       run
-	open      openCount
+	// lapsed is a baseline whose traffic had left by the detach, as a backup server's does. It is waited for only once one of
+	// its load balancers sends again, which shows that they were merely quick.
+	lapsed *Baseline
+	run    run
+	open   openCount
 }
 
 func newWatch(attached bool, baseline *Baseline, now time.Time) *watch {
@@ -50,9 +53,9 @@ func newWatch(attached bool, baseline *Baseline, now time.Time) *watch {
 }
 
 func (w *watch) turn(attached bool, known Balancers, now time.Time) {
-	if attached {
+	if w.lapsed = nil; attached {
 		if w.all.count > 0 && !w.all.last().After(w.turned) {
-			w.baseline = nil // The traffic had left before the detach, as a backup server's does, so there is none to wait for.
+			w.baseline, w.lapsed = nil, w.baseline
 		}
 		// What came before the attach is no sign of a return.
 		w.all, w.senders, w.firstRate, w.run = stream{}, map[netip.Addr]*stream{}, 0, run{}

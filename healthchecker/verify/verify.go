@@ -47,6 +47,9 @@ type pod struct {
 	failure            string
 }
 
+// pending reports whether the pod has yet to pass. One that has failed still must when a newer revision is being verified.
+func (p *pod) pending() bool { return !p.verified && (p.subject || p.failure != "") }
+
 // Attempt asks for every request to be sent to one pod.
 type Attempt struct {
 	Pod, Address string
@@ -73,7 +76,7 @@ func (v *Verifier) Set(node *v1alpha1.IngressNode, ready []*corev1.Pod) {
 		p.subject = wanted.Revision != "" && object.Annotations[v1alpha1.RevisionAnnotation] == wanted.Revision ||
 			wanted.TemplateHash != "" && object.Labels[appsv1.DefaultDaemonSetUniqueLabelKey] == wanted.TemplateHash
 		p.standIn = object.Labels[v1alpha1.ComponentLabel] == v1alpha1.ComponentStandIn
-		p.admitted = p.admitted || !p.subject && node.Spec.Attached
+		p.admitted = p.admitted || !p.pending() && !p.subject && node.Spec.Attached
 		pods[object.Name] = p
 	}
 	v.wanted, v.pods = wanted, pods
@@ -82,7 +85,7 @@ func (v *Verifier) Set(node *v1alpha1.IngressNode, ready []*corev1.Pod) {
 // Withholding reports whether the node has ready pods, and none of them may take traffic yet.
 func (v *Verifier) Withholding() (withholding bool) {
 	for _, p := range v.pods {
-		if !p.standIn && (!p.subject || p.verified || p.admitted) {
+		if !p.standIn && (!p.pending() || p.admitted) {
 			return false
 		}
 		withholding = withholding || !p.standIn
@@ -93,7 +96,7 @@ func (v *Verifier) Withholding() (withholding bool) {
 // Due returns the attempts to start now. Done must answer each.
 func (v *Verifier) Due(clock *alarm.Clock) (due []Attempt) {
 	for _, name := range slices.Sorted(maps.Keys(v.pods)) {
-		if p := v.pods[name]; p.subject && !p.verified && !p.asking && p.address != "" && clock.Reached(p.next) {
+		if p := v.pods[name]; p.pending() && !p.asking && p.address != "" && clock.Reached(p.next) {
 			p.asking = true
 			due = append(due, Attempt{Pod: name, Address: p.address, Requests: v.wanted.Requests})
 		}

@@ -99,6 +99,19 @@ func guessSlots(r *release.Release) []guess {
 	return guesses
 }
 
+// ExpectedDetached returns for how many milliseconds a node that is signalled should expect to stay so, or 0. It is told
+// once, with the detach, since any change makes its evidence stale.
+func (b *Budget) ExpectedDetached(n *release.Node) int64 {
+	switch pace := b.release.Status.Pace; {
+	case n.IngressNode != nil && !n.IngressNode.Spec.Attached:
+		return n.IngressNode.Spec.ExpectedDetachedMilliseconds
+	case pace == nil || n.Parked() || !n.Entry.Signals.Checker:
+		return 0
+	default:
+		return pace.DetachedMilliseconds
+	}
+}
+
 // statedThresholds collects what each load balancer has said, on any node, of the failures that it needs.
 func statedThresholds(r *release.Release) map[string]int32 {
 	stated := map[string]int32{}

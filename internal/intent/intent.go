@@ -68,7 +68,7 @@ func (s Source) fill(intent *model.Intent, n *release.Node) {
 		intent.Path, intent.Countdown, intent.SlotExpected = n.Entry.Path, n.Entry.Countdown, s.SlotExpected[n]
 	}
 	if n.Signalled() {
-		intent.Signals = n.Entry.Signals
+		intent.Signals, intent.ExpectedDetachedMilliseconds = n.Entry.Signals, s.Budget.ExpectedDetached(n)
 	}
 	intent.Reserved = n.InFlight() && n.Entry.Reserved && !n.Parked() && !n.In(v1alpha1.NodeAttaching)
 	switch {

@@ -44,6 +44,8 @@ type Intent struct {
 	// Countdown is how many probes may fail ahead of SlotExpected.
 	Countdown    int32
 	SlotExpected *metav1.MicroTime
+	// ExpectedDetachedMilliseconds is as in the IngressNode.
+	ExpectedDetachedMilliseconds int64
 	// PrePull is the variant that a helper pod should try on the node's kubelet, or nil.
 	PrePull *revision.Variant
 	// StandIn is a pod to create, or nil, and RemoveStandIns are those that have done their job.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/budget"
@@ -172,12 +173,15 @@ func (f *flight) notePace() {
 		return
 	}
 	since := func(moment *metav1.MicroTime) int64 { return f.release.Now.Sub(moment.Time).Milliseconds() }
-	pace := &v1alpha1.Pace{Revision: f.Entry.Revision, Nodes: 1, SlotMilliseconds: since(times.Started)}
-	if last := f.release.Status.Pace; last != nil && last.Revision == pace.Revision {
-		pace.Nodes, pace.SlotMilliseconds = last.Nodes+1, (last.Nodes*last.SlotMilliseconds+pace.SlotMilliseconds)/(last.Nodes+1)
+	last := ptr.Deref(f.release.Status.Pace, v1alpha1.Pace{})
+	if last.Revision != f.Entry.Revision {
+		last.Nodes = 0
 	}
-	if times.Convinced != nil && times.Dropped != nil {
-		pace.OutMilliseconds = since(times.Convinced)
+	mean := func(before, now int64) int64 { return (last.Nodes*cmp.Or(before, now) + now) / (last.Nodes + 1) }
+	pace := &v1alpha1.Pace{Revision: f.Entry.Revision, Nodes: last.Nodes + 1, SlotMilliseconds: mean(last.SlotMilliseconds, since(times.Started))}
+	if times.Convinced != nil && times.Dropped != nil && times.Released != nil {
+		pace.OutMilliseconds = mean(last.OutMilliseconds, since(times.Convinced))
+		pace.DetachedMilliseconds = mean(last.DetachedMilliseconds, since(times.Convinced)-since(times.Released))
 	}
 	if times.Rising != nil {
 		pace.RiseMilliseconds = max(1, since(times.Rising))

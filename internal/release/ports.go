@@ -79,14 +79,14 @@ func (n *Node) PortsOfItsPool() (ports []int32) {
 	return slices.Compact(ports)
 }
 
-// AwaitsAccept reports whether a node has joined with a revision that has not proved itself, and has yet to serve. The
-// user's DaemonSet gives it one, and its checker has seen no earlier pod that would show which ports should accept.
+// AwaitsAccept reports whether a node is let into its load balancer outside any update, with a revision that has not proved
+// itself, and has yet to serve. The user's DaemonSet gives a new node such a pod, and deleting a set ends its updates.
 func (n *Node) AwaitsAccept() bool {
 	switch r := n.release; {
-	case !n.Deployed() || r.Status.CurrentRevision == "" || r.Trusted() && n.Runs(n.Update):
+	case !n.Deployed() || r.Trusted() && n.Runs(n.Update):
 		return false
-	case n.IngressNode == nil:
-		return len(n.PortsOfItsPool()) > 0
+	case n.IngressNode == nil || !n.IngressNode.Spec.Attached && !n.InFlight():
+		return r.Status.CurrentRevision != "" && len(n.PortsOfItsPool()) > 0
 	}
 	return n.IngressNode.Spec.AwaitAccept && n.LastReport().Verdict != v1alpha1.VerdictServing
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/alarm"
@@ -29,10 +30,17 @@ func (n *Node) NoHandover() string {
 		return "it has no ready pod"
 	case n.withheld():
 		return "its pod fails spec.verify"
+	case n.keepsEarlierStandIn():
+		return "its pod does not serve, and an earlier stand-in still has its clients"
 	case !r.HandsOver(n.Running) || !r.HandsOver(n.Target):
 		return "the revisions hold the node's ports in different ways"
 	}
 	return cmp.Or(n.Running.Undivertible(r.LB), n.Target.Undivertible(r.LB))
+}
+
+// keepsEarlierStandIn reports whether the checker has been told to give the clients back, and has found no pod to take them.
+func (n *Node) keepsEarlierStandIn() bool {
+	return n.Report() != nil && len(n.DivertedTo()) > 0 && !ptr.Deref(n.IngressNode.Spec.Diversion, v1alpha1.Diversion{}).Clients
 }
 
 // standInNotWorking says why a stand-in cannot take clients yet, or returns "". It can when it is available, answers

@@ -59,6 +59,6 @@ func ingressNodeSpec(s *model.Snapshot, intent *model.Intent) v1alpha1.IngressNo
 	}
 	spec.WatchTraffic, spec.AwaitAccept, spec.Backend = intent.WatchTraffic, intent.AwaitAccept, intent.Backend
 	spec.Diversion, spec.PathTests = intent.Diversion, intent.PathTests
-	spec.Countdown, spec.SlotExpected = intent.Countdown, intent.SlotExpected
+	spec.Countdown, spec.SlotExpected, spec.ExpectedDetachedMilliseconds = intent.Countdown, intent.SlotExpected, intent.ExpectedDetachedMilliseconds
 	return spec
 }

@@ -51,8 +51,6 @@ type machine struct {
 	// ignoresNAT means that its data path does not follow a diversion.
 	ignoresNAT              bool
 	exitDelay, kubeProxyLag time.Duration
-	// startTime, if set, makes its pods exit at once and start in about that time.
-	startTime time.Duration
 	lastMishap              time.Time
 	// handled holds the pods that are starting or exiting.
 	handled map[string]bool
@@ -118,7 +116,7 @@ func (m *machine) sync() {
 		switch {
 		case slices.ContainsFunc(m.w.edges, func(e *edge) bool { return pod.Labels["app"] == e.name && e.posts[m.name].holds(pod) }):
 		case !model.Live(pod):
-			m.later("exit/"+pod.Name, m.exitDelay+m.takes(50*time.Millisecond, time.Second, 0), func() {
+			m.later("exit/"+pod.Name, m.exitDelay+m.w.between(50*time.Millisecond, time.Second), func() {
 				if gone := get[*corev1.Pod](m.w, pod.Name); gone != nil && gone.UID == pod.UID {
 					m.w.api.commit(gone, nil)
 				}
@@ -126,7 +124,7 @@ func (m *machine) sync() {
 		case pod.Spec.NodeName == "":
 			m.schedule(pod)
 		case len(pod.Status.ContainerStatuses) == 0 && !model.Finished(pod):
-			m.later("start/"+pod.Name, m.takes(200*time.Millisecond, 2*time.Second, m.startTime), func() { m.start(pod.Name) })
+			m.later("start/"+pod.Name, m.w.between(200*time.Millisecond, 2*time.Second), func() { m.start(pod.Name) })
 		}
 	}
 }
@@ -286,12 +284,4 @@ func (m *machine) disturb() {
 			p.excuse()
 		}
 	}
-}
-
-// takes returns any time between two, unless the machine has a startTime.
-func (m *machine) takes(low, high, usual time.Duration) time.Duration {
-	if m.startTime > 0 {
-		low, high = max(usual-300*time.Millisecond, 0), usual+300*time.Millisecond
-	}
-	return m.w.between(low, high)
 }

@@ -2,6 +2,7 @@ package sim
 
 import (
 	"encoding/json"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -10,9 +11,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/model"
 	"github.com/mumoshu/ingress-daemonset-controller/internal/revision"
 )
 
@@ -110,4 +113,21 @@ func TestNodesThatTheirCheckersKeepOutGoFirstInAnyZone(t *testing.T) {
 	e.spec.Paused = false
 	e.release(works)
 	assert.Equal(t, last.name, updateOrder(e)[0])
+}
+
+func TestNodeWhoseClientsAnEarlierStandInStillHasIsUpdated(t *testing.T) {
+	for _, does := range []behaviour{closed, wrong} {
+		w, e := story(t, 1, behind(httpCheck), handingOver(1), verifying)
+		e.release(works)
+		e.awaitPhase(v1alpha1.NodeUpdating)
+		e.release(does)
+		w.await("the node has that revision's pod", func() bool {
+			return slices.ContainsFunc(e.posts["node-1"].proxies(), func(pod *corev1.Pod) bool { return behaviourOf(&pod.Spec) == does && model.Answering(pod) })
+		})
+		w.run(5 * time.Second)
+		e.w.api.replaceStatus(e.set(), reflect.ValueOf(v1alpha1.IngressDaemonSetStatus{})) // As a restore from a backup does.
+		w.run(5 * time.Second)
+		e.release(works)
+		e.awaitServing(6)
+	}
 }
