@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/mumoshu/ingress-daemonset-controller/test/lab"
@@ -140,4 +141,30 @@ func TestPrintedExitGuardProtectsADaemonSetsPods(t *testing.T) {
 	s.await(s.runsOn("v1", s.Nodes))
 	s.await(lab.Serves(lb, s.Nodes))
 	traffic.requireNoLoss(2)
+}
+
+func TestNodeThatJoinsWithAPodThatDoesNotListenGetsNoTraffic(t *testing.T) {
+	s := parallel(t)
+	pool := s.labelPools()
+	s.proxy.Edit = func(pod *corev1.PodSpec) { pod.NodeSelector = map[string]string{pool: "old"} }
+	daemonSet := s.deployKept("paused: true")
+	lb := s.haproxy(lab.HAProxyConfig{Inter: time.Second})
+	traffic := s.sendAt(moderateLoad, lb, s.Nodes[:3])
+
+	s.must(s.Edit(s.ctx, daemonSet, func() {
+		pod := &daemonSet.Spec.Template.Spec
+		pod.Containers[0].ReadinessProbe = nil
+		reconfigure(fmt.Sprint(":", s.proxy.Port), fmt.Sprint(":", s.Port()))(pod)
+	}))
+	s.kubectl("label", "node", "node-4", pool+"=old", "--overwrite")
+	s.await(s.runsOn("v1", s.Nodes[:4]))
+	s.hold(15*time.Second, lab.Serves(lb, s.Nodes[:3]))
+	s.must(s.Refresh(s.ctx, s.set))
+	assert.EqualValues(t, 3, s.set.Status.ServingNodes)
+	assert.NotEqual(t, s.set.Status.UpdateRevision, s.set.Status.ProvenRevision)
+
+	s.kubectl("rollout", "undo", "daemonset", daemonSet.Name)
+	s.patch("paused: false")
+	s.await(lab.Serves(lb, s.Nodes[:4]))
+	traffic.requireNoLoss(3)
 }
