@@ -31,7 +31,7 @@ func (f *flight) notePorts() {
 	if report := f.Report(); len(*ports) == 0 && report != nil {
 		*ports = report.AcceptingPorts
 	}
-	if len(*ports) == 0 && !f.HasOwnReadyPod() {
+	if len(*ports) == 0 && !f.HasOwnReadyPod() && f.release.NeedsChecker(f.Node.Node) {
 		*ports = f.PortsOfItsPool()
 	}
 }

@@ -105,7 +105,9 @@ func TestNodesThatTheirCheckersKeepOutGoFirstInAnyZone(t *testing.T) {
 	})
 	e.spec.Paused = true
 	e.release(closed)
-	last := slices.MaxFunc(w.machines, func(a, b *machine) int { return strings.Compare(a.node().Labels[zoneLabel], b.node().Labels[zoneLabel]) })
+	last := slices.MaxFunc(w.machines, func(a, b *machine) int {
+		return strings.Compare(a.node().Labels[zoneLabel], b.node().Labels[zoneLabel])
+	})
 	last.suffer("has its pods deleted")
 	w.run(2 * aftermath)
 	require.Len(t, e.serving(""), 5)
