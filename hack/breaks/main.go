@@ -49,6 +49,7 @@ var breakages = []breakage{
 	{"a node that is out waits for its zone", "internal/budget/turn.go", " && !n.Refused():", ":"},
 	{"a newer revision admits a failed pod", "healthchecker/verify/verify.go", "(p.subject || p.failure != \"\")", "p.subject"},
 	{"a stand-in waits behind an earlier one", "internal/release/standin.go", "case n.keepsEarlierStandIn():", "case false:"},
+	{"a deleted revision stays the good one", "internal/release/release.go", "r.History.Named(status.CurrentRevision) == nil", "status.CurrentRevision == \"\""},
 	{"a node returns unverified", "internal/release/verify.go", "unverified := n.verifies() &&", "unverified := false &&"},
 	{"a restart holds nothing", "internal/budget/turn.go", "restarts: b.release.Restarts(), ", ""},
 	{"no probation", "internal/release/failure.go", "r.judgeProbation()", ""},

@@ -114,12 +114,12 @@ func noTrafficExplained(n Node, now, earliest time.Time, stated bool) *Wait {
 	return w
 }
 
-// clientsReturned waits for any connection to a node whose traffic was too sparse for a rate. A backup server rightly
-// gets none, so the wait ends by itself.
+// clientsReturned waits for any connection to a node whose traffic was too sparse for a rate, or had left at once. A
+// backup server rightly gets none, so the wait ends by itself.
 func clientsReturned(n Node, now time.Time) *Wait {
 	report := n.report()
 	if n.Entry.Signals.Driver || n.LoadBalancer.MinAttachSeconds > 0 || evidence.AllStateTheirView(report) ||
-		len(report.PortsInUse) == 0 || evidence.StateOf(report) == v1alpha1.TrafficBlind || evidence.Resumed(report) {
+		len(report.PortsInUse) == 0 && !n.Entry.Before.Traffic || evidence.StateOf(report) == v1alpha1.TrafficBlind || evidence.Resumed(report) {
 		return nil
 	}
 	return until(n.Entry.Times.Released.Add(evidence.ReturnWait+evidence.SharedLag(report, v1alpha1.ViewUp, n.LoadBalancer.Healthy())), now, v1alpha1.GateTraffic, "it has had clients lately, and waits for the next")

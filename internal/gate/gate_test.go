@@ -131,6 +131,7 @@ func TestAttach(t *testing.T) {
 		"nor has any other node":  {change: all(noneReturned, forAnHour, func(n *Node) { n.Witness = v1alpha1.TrafficQuiet })},
 		"a backup server":         {change: all(noneReturned, forAnHour, func(n *Node) { n.Checker.Report.Probers = []v1alpha1.Prober{{View: v1alpha1.ViewUp}} })},
 		"part of it is back":      {all(hadTraffic, traffic(v1alpha1.TrafficTrickle)), v1alpha1.GateTraffic, 45 * time.Second},
+		"it had left at once":     {all(hadTraffic, traffic(v1alpha1.TrafficUnseen)), v1alpha1.GateTraffic, 90 * time.Second},
 		"few clients":             {all(traffic(v1alpha1.TrafficUnseen), hasClients), v1alpha1.GateTraffic, 90 * time.Second},
 		"and many senders":        {all(traffic(v1alpha1.TrafficUnseen), hasClients, manySenders), v1alpha1.GateTraffic, 4 * time.Minute},
 		"and one came back":       {change: all(traffic(v1alpha1.TrafficUnseen), hasClients, func(n *Node) { n.Checker.Report.Traffic.Resumed = true })},

@@ -48,7 +48,7 @@ func podsSurged(f *flight) (outcome, *gate.Wait) {
 // what keeps new ones from starting.
 func (f *flight) retarget() (pending bool, barred string) {
 	r, entry := f.release, f.Entry
-	if r.Failed() && entry.Revision == r.Status.FailedRevision && !f.OnTrial() {
+	if r.Failed() && entry.Revision == r.Status.FailedRevision && !f.OnTrial() && !f.Runs(f.Assigned()) {
 		entry.Revision = "" // It has not reached this node, and now it never will.
 	}
 	switch good := f.LastGood(); {

@@ -59,10 +59,12 @@ func (r *Release) followSpec() {
 	}
 	// A set that takes orphaned pods back, or is restored from a backup, has lost its status but not its revisions. And
 	// a first revision that serves is good, even if the spec moved on before anyone saw it do so.
+	// The same goes where the last good revision has been deleted.
+	lost := r.History.Named(status.CurrentRevision) == nil
 	for _, n := range r.Nodes {
-		if status.CurrentRevision == "" && n.Running != nil &&
+		if lost && n.Running != nil &&
 			(n.Running.Revision.Good() || n.Running.Revision != r.Update && n.Object != nil && n.Out == "" && n.Workload.Unavailable() == "") {
-			status.CurrentRevision = n.Running.Name()
+			status.CurrentRevision, lost = n.Running.Name(), false
 		}
 	}
 	if r.Update != nil && r.Update.Name != status.UpdateRevision {

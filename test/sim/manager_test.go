@@ -46,7 +46,9 @@ type manager struct {
 	caughtUp map[reflect.Type]time.Time
 	skew     time.Duration
 	dead     bool
-	queues   map[string]*queue
+	// passBegan is when its latest reconcile did.
+	passBegan time.Time
+	queues    map[string]*queue
 	// withhold, if set, gets the slow calls, and may run them whenever it likes.
 	withhold func(call func())
 }
@@ -157,7 +159,7 @@ func (m *manager) enqueue(name string, delay time.Duration) {
 }
 
 func (m *manager) reconcile(name string, q *queue) {
-	q.busy, q.dirty = true, false
+	q.busy, q.dirty, m.passBegan = true, false, m.w.now
 	ctx := logr.NewContext(context.Background(), logr.New(log.NullLogSink{}))
 	result, err := m.reconciler.Reconcile(ctx, reconcile.Request{Namespace: namespace, Name: name})
 	q.busy = false
@@ -286,6 +288,12 @@ func (c *connection) Create(_ context.Context, object client.Object, options ...
 func (c *connection) Patch(_ context.Context, object client.Object, _ client.Patch, _ ...client.PatchOption) error {
 	if delay := c.m.w.beforeWrite; delay != nil {
 		delay(object)
+	}
+	for _, e := range c.m.w.edges {
+		// A permit that is renewed for the same generation does not show in the ledger.
+		if p := e.posts[object.GetAnnotations()[v1alpha1.NodeAnnotation]]; p != nil && e.owns(object) && !p.answers() {
+			p.permittedAt = latest(p.permittedAt, c.m.passBegan)
+		}
 	}
 	return c.write(func() error { return c.m.w.api.update(object, false) })
 }

@@ -133,3 +133,15 @@ func TestNodeWhoseClientsAnEarlierStandInStillHasIsUpdated(t *testing.T) {
 		e.awaitServing(6)
 	}
 }
+
+func TestLastGoodRevisionThatIsDeletedIsReplacedByOneThatServes(t *testing.T) {
+	w, e := story(t, 1, behind(httpCheck))
+	lost := e.set().Status.CurrentRevision
+	e.release(works)
+	serving := e.image()
+	w.await("half of the nodes have it", func() bool { return len(e.serving(serving)) == 3 })
+	e.release(neverReady)
+	w.api.delete(get[*appsv1.ControllerRevision](w, lost))
+	w.await("the revision fails", e.stalled(v1alpha1.ReasonRevisionFailed))
+	w.await("its node is back", func() bool { return len(e.serving("")) == 6 })
+}

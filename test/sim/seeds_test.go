@@ -37,7 +37,10 @@ func TestMain(m *testing.M) {
 
 // TestSeedsThatOnceFailed keeps rare histories in every run.
 func TestSeedsThatOnceFailed(t *testing.T) {
-	for _, seed := range []uint64{3448, 202826, 300643, 302340, 304475, 2001854, 2008029, 3002762, 3011365, 3013549, 5000234, 5001469, 5001494, 5002209, 5005224, 5006661, 5010177, 5011734} {
+	for _, seed := range []uint64{
+		3448, 202826, 300643, 302340, 304475, 2001854, 2008029, 3002762, 3011365, 3013549, 5000234,
+		5001469, 5001494, 5002209, 5005224, 5006661, 5010177, 5011734, 6004865, 6005968, 6007735, 6008852,
+	} {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) { live(newWorld(t, seed)) })
 	}
 }
