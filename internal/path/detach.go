@@ -25,13 +25,13 @@ func (f *flight) signal() {
 }
 
 // notePorts records the ports on which the node must accept again. One that had no time to prepare shows them only during
-// its detach, and one with no ready pod never does.
+// its detach, and one with no pod that serves never does.
 func (f *flight) notePorts() {
 	ports := &f.Entry.Before.AcceptingPorts
 	if report := f.Report(); len(*ports) == 0 && report != nil {
 		*ports = report.AcceptingPorts
 	}
-	if len(*ports) == 0 && !f.HasOwnReadyPod() && f.release.NeedsChecker(f.Node.Node) {
+	if len(*ports) == 0 && (!f.HasOwnReadyPod() || f.Refused()) && f.release.NeedsChecker(f.Node.Node) {
 		*ports = f.PortsOfItsPool()
 	}
 }
@@ -102,8 +102,8 @@ func resting(f *flight) (outcome, *gate.Wait) {
 
 // trafficBack passes when the attach gates hold.
 func trafficBack(f *flight) (outcome, *gate.Wait) {
-	if f.Waived || !f.HasReadyPod() && (f.Outdated() || !f.Entry.Slot) {
-		return withdrawn, nil // With no ready pod it is out anyway, and its next update need not wait for it to get in.
+	if f.Waived || !f.HasReadyPod() && (f.Outdated() || !f.Entry.Slot) || f.Report() != nil && f.Refused() && f.Outdated() {
+		return withdrawn, nil // With no pod that serves it is out anyway, and its next update need not wait for it to get in.
 	}
 	w := f.attachGates()
 	if w != nil && w.TimedOut(f.release.Now) {
