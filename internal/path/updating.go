@@ -18,7 +18,9 @@ func podsReplaced(f *flight) (outcome, *gate.Wait) {
 	if barred != "" {
 		return f.awaitNode(barred)
 	}
-	if pending = pending || f.Workload.Crowded(); pending && f.HasReadyPod() && f.detachGates() != nil {
+	// A node that was never seen to be out may have a pod that is about to be ready.
+	mayServe := f.HasReadyPod() || f.Entry.Times.Dropped == nil
+	if pending = pending || f.Workload.Crowded(); pending && mayServe && f.detachGates() != nil {
 		return mustDetach, nil // All the gates hold together when the pods are touched, however long ago they first passed.
 	}
 	f.permit.Replace = pending
