@@ -8,6 +8,7 @@ import (
 	"log"
 	"slices"
 	"sync"
+	"strings"
 	"testing"
 	"time"
 
@@ -17,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mumoshu/ingress-daemonset-controller/api/v1alpha1"
+	"github.com/mumoshu/ingress-daemonset-controller/internal/enforcement"
 	"github.com/mumoshu/ingress-daemonset-controller/test/lab"
 )
 
@@ -154,8 +156,21 @@ func (s *space) undoLater(kubectlArgs ...string) {
 // stop kills a component until the test ends or starts it.
 func (s *space) stop(component lab.Component) {
 	s.t.Helper()
-	s.t.Cleanup(func() { assert.NoError(s.t, s.Start(s.ctx, component)) })
+	s.t.Cleanup(func() {
+		if assert.NoError(s.t, s.Start(s.ctx, component)) && component == lab.APIServer {
+			assert.NoError(s.t, lab.Await(s.ctx, patience, s.webhookAnswers))
+		}
+	})
 	s.must(s.Stop(s.ctx, component))
+}
+
+// webhookAnswers is a condition that the next test may rely on. The webhook fails open, and an API server that has just
+// started may not reach it yet.
+func (s *space) webhookAnswers(ctx context.Context) error {
+	if err := enforcement.Evict(ctx, s.Client, lab.ManagerNamespace, enforcement.ProbePod); !strings.Contains(fmt.Sprint(err), enforcement.ProbeRefusal) {
+		return fmt.Errorf("the eviction webhook does not answer: %w", err)
+	}
+	return nil
 }
 
 func (s *space) nodeReadyIs(name string, want corev1.ConditionStatus) func(context.Context) error {
