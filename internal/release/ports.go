@@ -66,17 +66,27 @@ func closedPort(n *Node) string {
 	return ""
 }
 
-// PortsOfItsPool returns the TCP ports that clients use on nodes like this one, for a node that accepts on none.
-func (n *Node) PortsOfItsPool() (ports []int32) {
-	for _, other := range n.release.Nodes {
-		for _, use := range other.LastReport().PortsInUse {
-			if other.Update == n.Update && other.Eligible() && use.Protocol == corev1.ProtocolTCP {
+// PortsOfItsPool returns the TCP ports that clients use on nodes like this one, for a node that accepts on none. If those
+// with its overrides show none, the others with its traffic ports will do.
+func (n *Node) PortsOfItsPool() []int32 {
+	r := n.release
+	if ports := r.portsInUse(func(other *Node) bool { return other.Update == n.Update }); len(ports) > 0 || n.Update == nil {
+		return ports
+	}
+	own := n.Update.TrafficPorts(r.LB)
+	return r.portsInUse(func(other *Node) bool { return slices.Equal(other.Update.TrafficPorts(r.LB), own) })
+}
+
+func (r *Release) portsInUse(matches func(*Node) bool) (ports []int32) {
+	for _, n := range r.Nodes {
+		for _, use := range n.LastReport().PortsInUse {
+			if use.Protocol == corev1.ProtocolTCP && !slices.Contains(ports, use.Port) && n.Eligible() && matches(n) {
 				ports = append(ports, use.Port)
 			}
 		}
 	}
 	slices.Sort(ports)
-	return slices.Compact(ports)
+	return ports
 }
 
 // AwaitsAccept reports whether a node is let into its load balancer outside any update, with a revision that has not proved

@@ -122,6 +122,14 @@ func (s *server) change(apply func()) {
 		s.busyUntil, s.returned = p.w.now.Add(s.connectionLife), p.w.now
 		p.w.say("%s: the load balancer (%s) has %s %s", p.name, s.style, p.machine.name, map[bool]string{true: "in", false: "out"}[s.in()])
 		checkBalancer(p, s)
+		// No probe wakes the checker behind these, so it is the first client that does.
+		if s.in() && (s.style == detacher || s.style == driver) {
+			p.w.after(trafficGap, func() {
+				if p.evaluator != nil {
+					p.think()
+				}
+			})
+		}
 	}
 }
 
