@@ -265,3 +265,17 @@ func TestPodsThatSetAGracePeriodAreDeletedAheadOfTheirDeploymentAndOnlyOnceDetac
 		e.timeRollout()
 	}
 }
+
+func TestEditedDeploymentIsDetachedAlthoughTheNewPodHoldsNoPort(t *testing.T) {
+	w, e := story(t, 1, behind(httpCheck))
+	e.spec.Paused, e.clientsGone = true, true
+	e.apply("paused")
+	w.machines[0].suffer("has its Deployments edited")
+	w.run(11 * time.Minute)
+
+	e.spec.Paused, e.spec.Template.Spec.HostNetwork = false, false
+	e.apply("on the pod network")
+
+	w.await("node-1 is next", func() bool { return e.set().Status.Node("node-1") != nil })
+	assert.Equal(t, v1alpha1.PathDetach, e.set().Status.Node("node-1").Path)
+}
