@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"log"
 	"slices"
-	"sync"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
