@@ -76,7 +76,7 @@ func (v *Verifier) Set(node *v1alpha1.IngressNode, ready []*corev1.Pod) {
 		p.subject = wanted.Revision != "" && object.Annotations[v1alpha1.RevisionAnnotation] == wanted.Revision ||
 			wanted.TemplateHash != "" && object.Labels[appsv1.DefaultDaemonSetUniqueLabelKey] == wanted.TemplateHash
 		p.standIn = object.Labels[v1alpha1.ComponentLabel] == v1alpha1.ComponentStandIn
-		p.admitted = p.admitted || !p.pending() && !p.subject && node.Spec.Attached
+		p.admitted = p.admitted || !p.subject && p.failure == "" && node.Spec.Attached
 		pods[object.Name] = p
 	}
 	v.wanted, v.pods = wanted, pods

@@ -73,9 +73,11 @@ func EvictionRequested(r *release.Release, pod *corev1.Pod) bool {
 // tell by itself. The other signals then go out as for an eviction.
 func stoppedByOthers(r *release.Release, n *release.Node) bool {
 	others := r.Signals
-	others.Checker = false
+	if others.Checker = false; !others.Any() {
+		return false
+	}
 	// The checker knows better than the kubelet whether a pod beside the stand-in takes connections.
 	last := !n.HasReadyPod() || len(n.DivertedTo()) > 0 && n.LastReport().Verdict != v1alpha1.VerdictServing
-	return others.Any() && last && slices.ContainsFunc(slices.Concat(n.Pods, n.DivertedTo()), model.HeldByExitGuard) &&
+	return last && slices.ContainsFunc(slices.Concat(n.Pods, n.DivertedTo()), model.HeldByExitGuard) &&
 		(!n.Signalled() || n.Entry.Cause == v1alpha1.CauseEviction)
 }
